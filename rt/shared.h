@@ -1,0 +1,110 @@
+/* A block's shared memory, and copies into it. Part of rt/ctx.h. */
+#ifndef MESH_RT_SHARED_H
+#define MESH_RT_SHARED_H
+
+/** A region of shared memory. A build that checks bounds reports any access outside it. */
+typedef struct mesh_shared {
+    MESH_LOCAL char *start;
+    int bytes;
+    mesh_launch launch;
+} mesh_shared;
+
+/** Element `index` of a region, seen as an array of `type`. It may be read or assigned. */
+#define MESH_AT(type, region, index) MESH_AT_BYTE(type, region, (index) * (int)sizeof(type))
+
+/** The `type` that starts `offset` bytes into a region. */
+#define MESH_AT_BYTE(type, region, offset) \
+    (*(MESH_LOCAL type *)mesh_shared_address(region, offset, sizeof(type)))
+
+/** Returns the address of `bytes` at `offset`. On a checked overrun, the region's start. */
+MESH_FUNCTION MESH_LOCAL char *mesh_shared_address(mesh_shared region, int offset, int bytes)
+{
+#if MESH_CHECK_BOUNDS
+    if (offset < 0 || offset > region.bytes - bytes) {
+        if (!MESH_ATOMIC_OR(&region.launch->overruns, 1)) {
+            region.launch->block = (int)MESH_BLOCK_INDEX;
+            region.launch->thread = MESH_THREAD_INDEX;
+            region.launch->offset = offset;
+            region.launch->bytes = bytes;
+            region.launch->region_bytes = region.bytes;
+        }
+        return region.start;
+    }
+#endif
+    return region.start + offset;
+}
+
+/** Returns the `bytes` of a region from `offset`. */
+MESH_FUNCTION mesh_shared mesh_shared_part(mesh_shared region, int offset, int bytes)
+{
+    mesh_shared part = {mesh_shared_address(region, offset, bytes), bytes, region.launch};
+    if (MESH_CHECK_BOUNDS && bytes > region.bytes) part.bytes = region.bytes;
+    return part;
+}
+
+/** Returns the rest of a region from `offset`. */
+MESH_FUNCTION mesh_shared mesh_shared_from(mesh_shared region, int offset)
+{
+    return mesh_shared_part(region, offset, region.bytes - offset);
+}
+
+/**
+ * Takes the next `bytes` of the block's shared memory, at a multiple of 16. They start undefined.
+ * All threads make the same calls in the same order, and so get the same regions.
+ */
+MESH_FUNCTION mesh_shared mesh_shared_take(mesh_ctx *ctx, int bytes)
+{
+    mesh_shared all = {ctx->shared, MESH_SHARED_BYTES, ctx->launch};
+    int offset = ctx->shared_taken;
+    ctx->shared_taken += (bytes + 15) / 16 * 16;
+    return mesh_shared_part(all, offset, bytes);
+}
+
+/**
+ * Starts to copy 4, 8 or 16 `bytes` from a buffer into a region. `bytes` is a constant and both
+ * ends are aligned to it. Only the first `valid` bytes, a multiple of 4, are read: the rest become
+ * zeros. The data is there after mesh_copies_commit(), MESH_COPIES_AWAIT() and a barrier.
+ */
+MESH_FUNCTION void mesh_copy_start(mesh_shared region, int offset, MESH_GLOBAL const void *from,
+                                   int bytes, int valid)
+{
+    MESH_LOCAL char *to = mesh_shared_address(region, offset, bytes);
+#if MESH_PTX_ARCH >= 80
+#define MESH_CP_ASYNC(cache, size)                                                         \
+    __asm__ volatile("cp.async." cache ".shared.global.L2::128B [%0], [%1], " size ", %2;" \
+                     :                                                                     \
+                     : "r"(MESH_PTX_SHARED_ADDRESS(to)), "l"(from), "r"(valid)             \
+                     : "memory")
+    if (bytes == 4) MESH_CP_ASYNC("ca", "4");
+    if (bytes == 8) MESH_CP_ASYNC("ca", "8");
+    if (bytes == 16) MESH_CP_ASYNC("cg", "16");
+#else
+    if (bytes == 16 && valid == 16) {
+        *(MESH_LOCAL uint4 *)to = *(MESH_GLOBAL const uint4 *)from;
+    } else if (bytes == 8 && valid == 8) {
+        *(MESH_LOCAL uint64_t *)to = *(MESH_GLOBAL const uint64_t *)from;
+    } else {
+        for (int i = 0; i < bytes / 4; i++)
+            ((MESH_LOCAL uint32_t *)to)[i] =
+                4 * i < valid ? ((MESH_GLOBAL const uint32_t *)from)[i] : 0;
+    }
+#endif
+}
+
+/** Closes a batch: the copies that this thread has started since its last batch. */
+MESH_FUNCTION void mesh_copies_commit(void)
+{
+#if MESH_PTX_ARCH >= 80
+    __asm__ volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/** Waits for all of this thread's batches except the newest `pending`, a constant. */
+#if MESH_PTX_ARCH >= 80
+#define MESH_COPIES_AWAIT(pending) \
+    __asm__ volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
+#else
+#define MESH_COPIES_AWAIT(pending) (void)0
+#endif
+
+#endif

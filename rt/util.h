@@ -1,0 +1,60 @@
+/* Small helpers for the library's host code. */
+#ifndef MESH_RT_UTIL_H
+#define MESH_RT_UTIL_H
+
+#include <fenv.h>
+#include <stdint.h>
+#include <time.h>
+
+#include "rt/status.h"
+
+#define MESH_COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+
+static inline int64_t mesh_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t mesh_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t mesh_ceil_div(int64_t count, int64_t step)
+{
+    return count / step + (count % step != 0);
+}
+
+static inline int64_t mesh_round_up(int64_t count, int64_t step)
+{
+    return mesh_ceil_div(count, step) * step;
+}
+
+/** Returns where piece `index` starts when `count` items are cut into nearly equal pieces. */
+static inline int64_t mesh_cut(int64_t count, int64_t pieces, int64_t index)
+{
+    return count / pieces * index + mesh_min(index, count % pieces);
+}
+
+static inline double mesh_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static inline mesh_status mesh_out_of_memory(void)
+{
+    return MESH_FAIL(MESH_ERR_MEMORY, "out of host memory");
+}
+
+/** Makes this thread round to nearest and keep subnormals. fesetenv() on the result undoes it. */
+static inline fenv_t mesh_enter_ieee(void)
+{
+    fenv_t callers;
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
+    return callers;
+}
+
+#endif
