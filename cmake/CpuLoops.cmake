@@ -1,0 +1,18 @@
+# Each family's cpu_loops.c is compiled for every element type and kind of vector.
+set(isas generic)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND isas avx2 avx512)
+endif()
+set(flags_avx2 -mavx2)
+set(flags_avx512 -mavx512f)
+
+file(GLOB cpu_loops CONFIGURE_DEPENDS kernels/*/cpu_loops.c)
+foreach(isa IN LISTS isas)
+  foreach(bits 32 64)
+    set(name mesh_loops_${isa}_${bits})
+    add_library(${name} OBJECT ${cpu_loops})
+    target_compile_options(${name} PRIVATE -O3 ${flags_${isa}})
+    target_compile_definitions(${name} PRIVATE MESH_REAL_BITS=${bits} MESH_LOOPS=${name})
+    target_link_libraries(meshrt PRIVATE ${name})
+  endforeach()
+endforeach()
