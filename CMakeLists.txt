@@ -14,7 +14,6 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 include(GNUInstallDirs)
-set(CMAKE_INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 
 # These follow the user's CFLAGS, so the arithmetic's flags win.
 add_compile_options(-fno-fast-math -ffp-contract=off -fno-math-errno -fno-semantic-interposition
@@ -52,3 +51,5 @@ include(cmake/Cuda.cmake)
 include(cmake/CpuLoops.cmake)
 include(cmake/DeviceCode.cmake)
 include(cmake/RefuseFusion.cmake)
+
+add_subdirectory(programs)

@@ -10,8 +10,6 @@ if(MESH_CUDA AND CUDAToolkit_FOUND AND TARGET CUDA::nvrtc)
   target_sources(meshrt PRIVATE ${cuda_sources})
   include_directories(SYSTEM ${CUDAToolkit_INCLUDE_DIRS})
   add_compile_definitions(MESH_CUDA_MAJOR="${CUDAToolkit_VERSION_MAJOR}")
-  list(APPEND CMAKE_BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
-  list(APPEND CMAKE_INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
   set_target_properties(meshrt PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR}
                                           INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 else()

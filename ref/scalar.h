@@ -67,6 +67,9 @@ MESH_FUNCTION uint32_t mesh_random_bits(uint64_t seed, uint32_t stream, uint64_t
 {
     uint32_t key0 = (uint32_t)seed, key1 = (uint32_t)(seed >> 32);
     uint32_t word0 = (uint32_t)index, word1 = (uint32_t)(index >> 32), word2 = stream, word3 = 0;
+#ifndef MESH_DEVICE
+#pragma GCC unroll 10 /* so that a loop of calls can use vectors */
+#endif
     for (int pass = 0; pass < 10; pass++) {
         uint64_t product0 = (uint64_t)word0 * 0xD2511F53U, product2 = (uint64_t)word2 * 0xCD9E8D57U;
         word0 = (uint32_t)(product2 >> 32) ^ word1 ^ key0;

@@ -43,6 +43,12 @@ static inline double mesh_seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+/** For steps that must all run: keeps a failure once there is one. */
+static inline mesh_status mesh_first_failure(mesh_status so_far, mesh_status next)
+{
+    return so_far != MESH_OK ? so_far : next;
+}
+
 static inline mesh_status mesh_out_of_memory(void)
 {
     return MESH_FAIL(MESH_ERR_MEMORY, "out of host memory");

@@ -13,13 +13,7 @@ enum {
     TERMS_PER_THREAD = 1 << 19, /* less is quicker done than handed over */
 };
 
-static const mesh_cpu_loops *const all_loops[][2] = {
-    [MESH_ISA_GENERIC] = {&mesh_loops_generic_32, &mesh_loops_generic_64},
-#ifdef __x86_64__
-    [MESH_ISA_AVX2] = {&mesh_loops_avx2_32, &mesh_loops_avx2_64},
-    [MESH_ISA_AVX512] = {&mesh_loops_avx512_32, &mesh_loops_avx512_64},
-#endif
-};
+static const mesh_cpu_loops *const all_loops[][2] = {MESH_CPU_VARIANTS(mesh_gemm_loops)};
 
 /* Returns the size that cuts `count` into `pieces` or fewer, as a multiple of `unit`. */
 static int piece_size(int64_t count, int64_t pieces, int unit)
@@ -110,6 +104,8 @@ mesh_status mesh_gemm_on_cpu(mesh_device *device, const mesh_product *product, b
             if (index >= tasks) break;
             mesh_cpu_task task = task_of(&p, block, index);
             task.scratch = (char *)scratch + omp_get_thread_num() * bytes;
+            task.poll = omp_get_thread_num() == 0 ? p.poll : NULL;
+            task.poll_context = p.poll_context;
             loops->run(&task);
         }
         fesetenv(&callers);

@@ -1,5 +1,5 @@
 /*
- * The build compiles this once for each element type and kind of vector, as MESH_LOOPS.
+ * The build compiles this once for each element type and kind of vector.
  *
  * A lane owns a sum and adds its terms in ascending k. Between blocks of terms the sums rest in
  * scratch memory and then go on, so the block sizes never reach the bits.
@@ -236,10 +236,12 @@ static void run(const mesh_cpu_task *task)
     do {
         int64_t terms = mesh_min(task->depth, task->k - term);
         pack_b(task, task->scratch, term, terms);
-        for (int64_t band = 0; band < task->rows; band += BAND_ROWS)
+        for (int64_t band = 0; band < task->rows; band += BAND_ROWS) {
             sweep_band(task, band, term, terms);
+            if (task->poll) task->poll(task->poll_context);
+        }
         term += terms;
     } while (term < task->k);
 }
 
-const mesh_cpu_loops MESH_LOOPS = {ROWS, COLS, scratch_bytes, run};
+const mesh_cpu_loops MESH_CPU_VARIANT(mesh_gemm_loops) = {ROWS, COLS, scratch_bytes, run};

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "rt/cpu/variants.h"
+
 /** Element (i, j) is data[i * row_step + j * col_step]. One of the steps is 1. */
 typedef struct mesh_host_matrix {
     void *data;
@@ -18,6 +20,8 @@ typedef struct mesh_cpu_task {
     double alpha, beta;
     mesh_host_matrix a, b, c, carried; /* each starts at the task's first row and column */
     void *scratch;
+    void (*poll)(void *context); /* or NULL */
+    void *poll_context;
 } mesh_cpu_task;
 
 /** The loops for one element type and one kind of vector. */
@@ -27,7 +31,6 @@ typedef struct mesh_cpu_loops {
     void (*run)(const mesh_cpu_task *task);
 } mesh_cpu_loops;
 
-extern const mesh_cpu_loops mesh_loops_generic_32, mesh_loops_avx2_32, mesh_loops_avx512_32;
-extern const mesh_cpu_loops mesh_loops_generic_64, mesh_loops_avx2_64, mesh_loops_avx512_64;
+MESH_DECLARE_CPU_VARIANTS(mesh_cpu_loops, mesh_gemm_loops);
 
 #endif

@@ -53,6 +53,11 @@ typedef struct mesh_product {
     mesh_view a, b, c;
     mesh_view carried;    /* sums to continue, from a product with alpha 1 and beta 0; may be C */
     mesh_tile_shape tile; /* all zeros picks one by the product's shape */
+
+    /* The cpu back end computes before it returns. Meanwhile it calls this, if it is not NULL,
+     * now and then on the calling thread, so that messages can move. */
+    void (*poll)(void *context);
+    void *poll_context;
 } mesh_product;
 
 /**
