@@ -1,0 +1,67 @@
+#include "programs/common/program.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "programs/common/console.h"
+#include "programs/common/leftover.h"
+#include "programs/common/options.h"
+#include "ref/ref.h"
+
+enum { EXIT_BITS_DIFFER = 1, EXIT_ERROR = 2, DEFAULT_TIMEOUT = 300 };
+
+/* No collective step can finish without the silent rank. The launcher ends the others. */
+static void give_up(const char *message)
+{
+    leftover_remove();
+    console_message(message);
+    _exit(EXIT_ERROR);
+}
+
+static mesh_status flush_results(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout)) return MESH_OK;
+    return MESH_FAIL(MESH_ERR_FILE, "cannot write to standard output: %s", strerror(errno));
+}
+
+static mesh_status perform(const program *self, const shared_settings *shared, program_run *run)
+{
+    mesh_ranks *mesh = run->mesh;
+    mesh_status status = mesh_require_same(mesh, "%s %s%s%s", self->name, mesh_version(),
+                                           shared->help ? " --help" : "", shared->version ? " --version" : "");
+    if (status != MESH_OK) return status;
+
+    bool is_first = mesh_rank(mesh) == 0;
+    if (shared->help && is_first) print_help(self);
+    if (shared->version && is_first)
+        printf("%s (meshrt) %s, arithmetic %d\n", self->name, mesh_version(), MESH_ARITHMETIC);
+    if (!shared->help && !shared->version) status = self->run(self->settings, run);
+    progress_stop();
+    return status == MESH_OK ? mesh_agree(mesh, flush_results()) : status;
+}
+
+int program_main(const program *self, int argc, char **argv)
+{
+    shared_settings shared = {.mesh = {.timeout = DEFAULT_TIMEOUT, .on_silence = give_up}};
+    program_run run = {0};
+    MPI_Comm world = MPI_COMM_NULL;
+    int rank = 0;
+    mesh_status status = mesh_start_mpi(&world, &rank);
+
+    /* Even a rank with a bad command line joins the mesh, so that all hear of it and stop. */
+    char mistake[MESH_ERROR_BYTES];
+    mesh_status parsed = status == MESH_OK ? parse_command(self, argc, argv, &shared) : status;
+    snprintf(mistake, sizeof mistake, "%s", mesh_error());
+    if (parsed != MESH_OK || shared.help || shared.version) shared.mesh.device = "cpu";
+    run.json = shared.json;
+
+    if (status == MESH_OK) status = mesh_open(world, &shared.mesh, &run.mesh);
+    leftover_catch_signals(); /* after the drivers, which set handlers of their own */
+    if (status == MESH_OK) status = mesh_agree(run.mesh, MESH_FAIL(parsed, "%s", mistake));
+    if (status == MESH_OK) status = perform(self, &shared, &run);
+    if (status != MESH_OK && rank == 0) console_message(mesh_error());
+    mesh_close(run.mesh);
+    mesh_stop_mpi();
+    return status != MESH_OK ? EXIT_ERROR : run.bits_differ ? EXIT_BITS_DIFFER : 0;
+}
