@@ -30,7 +30,8 @@ static void add_terms(const checker *job, mesh_window patch, int64_t terms)
 {
     mesh_type type = job->c->info.type;
     int64_t size = (int64_t)mesh_type_size(type);
-#pragma omp parallel for num_threads(job->threads) if (patch.rows * patch.cols * terms >= WORTH_THREADS)
+#pragma omp parallel for num_threads(job->threads) if (patch.rows * patch.cols * terms >= \
+                                                       WORTH_THREADS)
     for (int64_t i = 0; i < patch.rows; i++)
         mesh_ref_continue(type, 1, patch.cols, terms,
                           (mesh_ref_matrix){job->a_part + i * terms * size, terms, 1},
@@ -51,8 +52,9 @@ static void compare(checker *job, mesh_window patch)
 {
     size_t size = mesh_type_size(job->c->info.type);
     for (int64_t i = 0; i < patch.rows * patch.cols; i++) {
-        mesh_check one = {.checked = 1,
-                          .first = {patch.row + i / patch.cols, patch.col + i % patch.cols, job->c->mesh->rank}};
+        mesh_check one = {
+            .checked = 1,
+            .first = {patch.row + i / patch.cols, patch.col + i % patch.cols, job->c->mesh->rank}};
         memcpy(&one.first.got, job->got + i * size, size);
         memcpy(&one.first.want, job->want + i * size, size);
         one.mismatches = one.first.got != one.first.want;
@@ -68,9 +70,11 @@ static mesh_status check_patch(checker *job, mesh_window patch)
     mesh_status status = mesh_matrix_read(job->c, patch, job->got, patch.cols);
     for (int64_t term = 0; term < k && status == MESH_OK; term += depth) {
         int64_t terms = mesh_min(depth, k - term);
-        status = job->a->read(job->a, (mesh_window){patch.row, term, patch.rows, terms}, type, job->a_part);
+        status = job->a->read(job->a, (mesh_window){patch.row, term, patch.rows, terms}, type,
+                              job->a_part);
         if (status == MESH_OK)
-            status = job->b->read(job->b, (mesh_window){term, patch.col, terms, patch.cols}, type, job->b_part);
+            status = job->b->read(job->b, (mesh_window){term, patch.col, terms, patch.cols}, type,
+                                  job->b_part);
         if (status == MESH_OK) add_terms(job, patch, terms);
     }
     if (status == MESH_OK) compare(job, patch);
@@ -87,7 +91,9 @@ static int64_t place(spread side, int64_t index, uint64_t draw)
 {
     int64_t first = mesh_cut(side.length, side.count, index);
     int64_t slack = mesh_cut(side.length, side.count, index + 1) - first - side.size;
-    int64_t shift = index == 0 ? 0 : index == side.count - 1 ? slack : (int64_t)(draw % (slack + 1));
+    int64_t shift = index == 0                ? 0
+                    : index == side.count - 1 ? slack
+                                              : (int64_t)(draw % (slack + 1));
     return side.start + first + shift;
 }
 
@@ -95,7 +101,8 @@ static void plan_sample(mesh_window share, spread *down, spread *across)
 {
     const int64_t area = (int64_t)SAMPLE_SIDE * SAMPLE_SIDE;
     *down = (spread){share.row, share.rows, mesh_min(share.rows, SAMPLE_SIDE)};
-    *across = (spread){share.col, share.cols, mesh_min(share.cols, mesh_ceil_div(area, down->size))};
+    *across =
+        (spread){share.col, share.cols, mesh_min(share.cols, mesh_ceil_div(area, down->size))};
     down->size = mesh_min(share.rows, mesh_ceil_div(area, across->size));
     down->count = mesh_min(4, share.rows / down->size);
     across->count = mesh_min(share.cols / across->size, mesh_ceil_div(SAMPLE_PATCHES, down->count));
@@ -131,7 +138,8 @@ static mesh_status check_all(checker *job, mesh_window share)
 static mesh_status check_share(checker *job)
 {
     mesh_window share = job->c->share;
-    if (job->a->rows != job->c->info.rows || job->b->cols != job->c->info.cols || job->a->cols != job->b->rows)
+    if (job->a->rows != job->c->info.rows || job->b->cols != job->c->info.cols ||
+        job->a->cols != job->b->rows)
         return MESH_FAIL(MESH_ERR_ARGUMENT, "the sources' shapes do not match the product's");
     if (mesh_window_is_empty(share)) return MESH_OK;
 

@@ -38,8 +38,9 @@ static mesh_status reduce(MPI_Comm comm, int64_t *values, int count, MPI_Op oper
 {
     MPI_Request request = MPI_REQUEST_NULL;
     if (comm == MPI_COMM_NULL) return MESH_OK;
-    return await(MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, operation, comm, &request),
-                 &request);
+    return await(
+        MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, operation, comm, &request),
+        &request);
 }
 
 mesh_status mesh_broadcast(mesh_ranks *mesh, int root, void *data, size_t bytes)
@@ -53,8 +54,9 @@ mesh_status mesh_allgather(MPI_Comm comm, const void *mine, size_t bytes, void *
 {
     MPI_Request request = MPI_REQUEST_NULL;
     if (comm != MPI_COMM_NULL)
-        return await(MPI_Iallgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, comm, &request),
-                     &request);
+        return await(
+            MPI_Iallgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, comm, &request),
+            &request);
     memcpy(all, mine, bytes);
     return MESH_OK;
 }
@@ -127,8 +129,9 @@ static mesh_status compare_texts(mesh_ranks *mesh, const char *text)
     snprintf(first.text, sizeof first.text, "%.*s", (int)sizeof first.text - 1, text);
     status = mesh_broadcast(mesh, 0, &first, sizeof first);
     if (status == MESH_OK && own != first.fingerprint)
-        status = MESH_FAIL(MESH_ERR_ARGUMENT, "the ranks differ: it was given \"%s\", and rank 0 \"%s\"",
-                           text, first.text);
+        status =
+            MESH_FAIL(MESH_ERR_ARGUMENT, "the ranks differ: it was given \"%s\", and rank 0 \"%s\"",
+                      text, first.text);
     return mesh_agree(mesh, status);
 }
 

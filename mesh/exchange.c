@@ -67,13 +67,15 @@ void mesh_exchange_collect(mesh_exchange *exchange, const mesh_matrix *matrix, i
                            mesh_host_window host, mesh_window window)
 {
     for (int rank = 0; rank < exchange->mesh->size; rank++)
-        post(exchange, false, rank, tag, host, mesh_window_overlap(window, mesh_matrix_share(matrix, rank)));
+        post(exchange, false, rank, tag, host,
+             mesh_window_overlap(window, mesh_matrix_share(matrix, rank)));
 }
 
 bool mesh_exchange_test(mesh_exchange *exchange)
 {
     if (exchange->count == 0) return true;
-    int done = 0, error = MPI_Testall(exchange->count, exchange->requests, &done, MPI_STATUSES_IGNORE);
+    int done = 0,
+        error = MPI_Testall(exchange->count, exchange->requests, &done, MPI_STATUSES_IGNORE);
     if (error) exchange->status = mesh_check_mpi(error);
     if (error || done) exchange->count = 0;
     return exchange->count == 0;
@@ -101,7 +103,8 @@ mesh_status mesh_matrix_on_host(const mesh_matrix *matrix, mesh_window window, m
         return MESH_OK;
     }
     *host_out = (mesh_host_window){mesh_buffer_host(outbox), part.cols, part};
-    mesh_copy copy = mesh_window_copy(matrix->info.type, matrix->share, matrix->view.ld, part, part.cols);
+    mesh_copy copy =
+        mesh_window_copy(matrix->info.type, matrix->share, matrix->view.ld, part, part.cols);
     copy.stream = MESH_STREAM_SIDE;
     return mesh_buffer_read(matrix->view.buffer, copy, host_out->data);
 }

@@ -4,11 +4,13 @@
 
 enum { COLLECT_TAG = 10, PASS_ON_TAG = 20 }; /* plus 1 for A */
 
-mesh_feed mesh_feed_open(const mesh_matrix *operand, bool is_a, bool transposed, const mesh_matrix *c)
+mesh_feed mesh_feed_open(const mesh_matrix *operand, bool is_a, bool transposed,
+                         const mesh_matrix *c)
 {
     mesh_exchange idle = {c->mesh, c->info.type};
-    return (mesh_feed){operand, c, is_a, transposed, &c->mesh->panels[is_a ? 0 : 1],
-                       .own_slice = idle, .others = idle};
+    return (mesh_feed){
+        operand,       c, is_a, transposed, &c->mesh->panels[is_a ? 0 : 1], .own_slice = idle,
+        .others = idle};
 }
 
 void mesh_feed_close(mesh_feed *feed)
@@ -39,7 +41,8 @@ static mesh_window panel_of(const mesh_feed *feed, int rank, mesh_terms terms)
 static bool is_taker(const mesh_feed *feed, int rank, mesh_terms terms)
 {
     return !mesh_window_is_empty(mesh_matrix_share(feed->c, rank)) &&
-           !mesh_window_contains(mesh_matrix_share(feed->operand, rank), panel_of(feed, rank, terms));
+           !mesh_window_contains(mesh_matrix_share(feed->operand, rank),
+                                 panel_of(feed, rank, terms));
 }
 
 /* A team's takers, in order. */
@@ -101,7 +104,8 @@ static int64_t lines_to_send(const mesh_feed *feed)
     mesh_window share = feed->operand->share;
     for (int rank = 0; rank < mesh->size && needs_staging(feed); rank++)
         if (is_taker(feed, rank, all_terms(feed)) &&
-            !mesh_window_is_empty(mesh_window_overlap(share, panel_of(feed, rank, all_terms(feed)))))
+            !mesh_window_is_empty(
+                mesh_window_overlap(share, panel_of(feed, rank, all_terms(feed)))))
             return terms_run_along_rows(feed) ? share.rows : share.cols;
     return 0;
 }
@@ -137,7 +141,8 @@ mesh_view mesh_feed_view(const mesh_feed *feed, int64_t index, mesh_terms terms)
     int rank = feed->c->mesh->rank;
     mesh_window panel = panel_of(feed, rank, terms);
     if (is_taker(feed, rank, terms))
-        return (mesh_view){feed->buffers->slots[index % 2], 0, mesh_padded_ld(panel.cols), feed->transposed};
+        return (mesh_view){feed->buffers->slots[index % 2], 0, mesh_padded_ld(panel.cols),
+                           feed->transposed};
     mesh_view own = feed->operand->view;
     int64_t offset = mesh_window_offset(feed->operand->share, own.ld, panel);
     return (mesh_view){own.buffer, offset, own.ld, feed->transposed};
@@ -174,9 +179,11 @@ static void post_sends(mesh_feed *feed)
             if (!held.data) {
                 mesh_window strip = window_of(feed, 0, MESH_MAX_ELEMENTS, feed->terms);
                 feed->status = mesh_first_failure(
-                    feed->status, mesh_matrix_on_host(feed->operand, strip, feed->buffers->outbox, &held));
+                    feed->status,
+                    mesh_matrix_on_host(feed->operand, strip, feed->buffers->outbox, &held));
             }
-            mesh_exchange_send(&feed->others, team.rank, COLLECT_TAG + feed->is_a, held, team.slice);
+            mesh_exchange_send(&feed->others, team.rank, COLLECT_TAG + feed->is_a, held,
+                               team.slice);
         }
     }
 }
@@ -197,7 +204,8 @@ static void pass_on(mesh_feed *feed)
         continue;
     while (next_taker(&team))
         if (team.rank != rank)
-            mesh_exchange_send(&feed->others, team.rank, PASS_ON_TAG + feed->is_a, feed->landing, own.slice);
+            mesh_exchange_send(&feed->others, team.rank, PASS_ON_TAG + feed->is_a, feed->landing,
+                               own.slice);
     feed->must_pass_on = false;
 }
 
@@ -214,7 +222,8 @@ mesh_status mesh_feed_finish(mesh_feed *feed)
     if (status != MESH_OK || !feed->slot || !needs_staging(feed)) return status;
 
     mesh_host_window landed = feed->landing;
-    mesh_copy copy = mesh_copy_run(0, landed.window.rows * landed.ld * mesh_type_size(feed->c->info.type));
+    mesh_copy copy =
+        mesh_copy_run(0, landed.window.rows * landed.ld * mesh_type_size(feed->c->info.type));
     copy.stream = MESH_STREAM_SIDE;
     return mesh_buffer_write(feed->slot, copy, landed.data);
 }

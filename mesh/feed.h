@@ -29,7 +29,8 @@ typedef struct mesh_feed {
     mesh_status status;
 } mesh_feed;
 
-mesh_feed mesh_feed_open(const mesh_matrix *operand, bool is_a, bool transposed, const mesh_matrix *c);
+mesh_feed mesh_feed_open(const mesh_matrix *operand, bool is_a, bool transposed,
+                         const mesh_matrix *c);
 void mesh_feed_close(mesh_feed *feed);
 
 /** Returns how many elements of buffers this rank needs for each term of a panel's depth. */

@@ -23,7 +23,8 @@ static mesh_status gather_piece(const mesh_matrix *matrix, mesh_window piece, in
                                       mesh_window_overlap(piece, mesh_matrix_share(matrix, rank)));
         if (!mesh_window_is_empty(own)) {
             int64_t offset = mesh_window_offset(to.window, to.ld, own);
-            status = mesh_matrix_read(matrix, own, to.data + offset * mesh_type_size(exchange.type), to.ld);
+            status = mesh_matrix_read(matrix, own, to.data + offset * mesh_type_size(exchange.type),
+                                      to.ld);
         }
     } else {
         mesh_host_window from = {mesh_buffer_host(mesh->piece), own.cols, own};
@@ -41,7 +42,8 @@ static mesh_status check_gather(const mesh_matrix *matrix, mesh_window window, i
     mesh_window whole = {0, 0, matrix->info.rows, matrix->info.cols};
     if (!mesh_window_contains(whole, window))
         return MESH_FAIL(MESH_ERR_ARGUMENT, "the window is not within the matrix");
-    if (root < 0 || root >= mesh->size) return MESH_FAIL(MESH_ERR_ARGUMENT, "there is no rank %d", root);
+    if (root < 0 || root >= mesh->size)
+        return MESH_FAIL(MESH_ERR_ARGUMENT, "there is no rank %d", root);
     if (mesh->rank == root && ld < window.cols)
         return MESH_FAIL(MESH_ERR_ARGUMENT, "rows of %" PRId64 " cannot be %" PRId64 " apart",
                          window.cols, ld);
@@ -52,15 +54,18 @@ mesh_status mesh_matrix_gather(const mesh_matrix *matrix, mesh_window window, in
                                int64_t ld)
 {
     mesh_ranks *mesh = matrix->mesh;
-    mesh_status status = mesh_require_same(
-        mesh, "gather %" PRId64 " x %" PRId64 " at (%" PRId64 ", %" PRId64 ") of matrix %" PRId64 " on rank %d",
-        window.rows, window.cols, window.row, window.col, matrix->serial, root);
+    mesh_status status =
+        mesh_require_same(mesh,
+                          "gather %" PRId64 " x %" PRId64 " at (%" PRId64 ", %" PRId64
+                          ") of matrix %" PRId64 " on rank %d",
+                          window.rows, window.cols, window.row, window.col, matrix->serial, root);
     if (status == MESH_OK) status = mesh_agree(mesh, check_gather(matrix, window, root, ld));
     if (status != MESH_OK) return status;
 
     int64_t limit = mesh_piece_limit(matrix->info.type);
     for (mesh_window piece = {0}; mesh_window_next(window, limit, &piece);)
-        status = mesh_first_failure(status, gather_piece(matrix, piece, root, (mesh_host_window){host, ld, window}));
+        status = mesh_first_failure(
+            status, gather_piece(matrix, piece, root, (mesh_host_window){host, ld, window}));
     return mesh_agree(mesh, status);
 }
 
@@ -76,7 +81,8 @@ static mesh_status hash_pieces(const mesh_matrix *matrix, mesh_digest *digest)
     for (mesh_window piece = {0}; mesh_window_next(whole, mesh_piece_limit(type), &piece);) {
         mesh_host_window to = {mesh_buffer_host(mesh->piece), piece.cols, piece};
         status = mesh_first_failure(status, gather_piece(matrix, piece, 0, to));
-        hashing = hashing && EVP_DigestUpdate(hash, to.data, piece.rows * piece.cols * mesh_type_size(type));
+        hashing = hashing &&
+                  EVP_DigestUpdate(hash, to.data, piece.rows * piece.cols * mesh_type_size(type));
     }
 
     unsigned char bytes[sizeof digest->text / 2] = {0};

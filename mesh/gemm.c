@@ -12,9 +12,9 @@
 #include "rt/util.h"
 
 enum {
-    SHARES_PER_BUFFER = 6,    /* panel buffers take a sixth of a rank's shares */
-    LEAST_BUFFER = 1 << 18,   /* elements; smaller panels would only add messages */
-    DEPTH_UNIT = 32,          /* whole slabs, and aligned offsets */
+    SHARES_PER_BUFFER = 6,  /* panel buffers take a sixth of a rank's shares */
+    LEAST_BUFFER = 1 << 18, /* elements; smaller panels would only add messages */
+    DEPTH_UNIT = 32,        /* whole slabs, and aligned offsets */
 };
 
 typedef struct summa {
@@ -36,15 +36,16 @@ static mesh_status check_args(const mesh_gemm_args *args)
     const mesh_matrix *c = args->c;
     if (args->a->mesh != c->mesh || args->b->mesh != c->mesh)
         return MESH_FAIL(MESH_ERR_ARGUMENT, "A, B and C belong to different meshes");
-    if (args->a == c || args->b == c) return MESH_FAIL(MESH_ERR_ARGUMENT, "C cannot also be A or B");
+    if (args->a == c || args->b == c)
+        return MESH_FAIL(MESH_ERR_ARGUMENT, "C cannot also be A or B");
     if (args->a->info.type != c->info.type || args->b->info.type != c->info.type)
         return MESH_FAIL(MESH_ERR_ARGUMENT, "A, B and C have different types");
 
     mesh_window a = shape_of(args->a, args->transpose_a), b = shape_of(args->b, args->transpose_b);
     if (a.cols != b.rows || a.rows != c->info.rows || b.cols != c->info.cols)
         return MESH_FAIL(MESH_ERR_ARGUMENT,
-                         "the shapes do not match: %" PRId64 " x %" PRId64 " times %" PRId64 " x %" PRId64
-                         " into %" PRId64 " x %" PRId64,
+                         "the shapes do not match: %" PRId64 " x %" PRId64 " times %" PRId64
+                         " x %" PRId64 " into %" PRId64 " x %" PRId64,
                          a.rows, a.cols, b.rows, b.cols, c->info.rows, c->info.cols);
     return mesh_tile_check(args->tile);
 }
@@ -131,9 +132,10 @@ static mesh_status plan(summa *job)
     const mesh_gemm_args *args = job->args;
     mesh_matrix_info c = args->c->info;
     mesh_status status = mesh_require_same(
-        job->mesh, "matrix %" PRId64 " = %a * matrix %" PRId64 "%s * matrix %" PRId64 "%s + %a * itself",
-        args->c->serial, args->alpha, args->a->serial, args->transpose_a ? "'" : "", args->b->serial,
-        args->transpose_b ? "'" : "", args->beta);
+        job->mesh,
+        "matrix %" PRId64 " = %a * matrix %" PRId64 "%s * matrix %" PRId64 "%s + %a * itself",
+        args->c->serial, args->alpha, args->a->serial, args->transpose_a ? "'" : "",
+        args->b->serial, args->transpose_b ? "'" : "", args->beta);
     if (status != MESH_OK) return status;
 
     status = check_args(args);

@@ -17,7 +17,8 @@ static double weight_before(const mesh_ranks *mesh, mesh_grid grid, bool is_row,
 {
     double weight = 0;
     for (int rank = 0; rank < mesh->size; rank++)
-        if ((is_row ? rank / grid.cols : rank % grid.cols) < count) weight += mesh->info[rank].weight;
+        if ((is_row ? rank / grid.cols : rank % grid.cols) < count)
+            weight += mesh->info[rank].weight;
     return weight;
 }
 
@@ -50,8 +51,10 @@ static double slowest(const mesh_ranks *mesh, mesh_matrix_info info, double edge
     double longest = 0;
     for (int rank = 0; rank < mesh->size; rank++) {
         int p = rank / info.grid.cols, q = rank % info.grid.cols;
-        double rows = (double)(cuts[p + 1] - cuts[p]), cols = (double)(col_cuts[q + 1] - col_cuts[q]);
-        /* Rows of A come from the other columns of the grid, and columns of B from its other rows. */
+        double rows = (double)(cuts[p + 1] - cuts[p]),
+               cols = (double)(col_cuts[q + 1] - col_cuts[q]);
+        /* Rows of A come from the other columns of the grid, and columns of B from its other rows.
+         */
         double moved = rows - rows / info.grid.cols + cols - cols / info.grid.rows;
         if (rows * cols > 0)
             longest = fmax(longest, (rows * cols + edge * moved) / mesh->info[rank].weight);
@@ -82,7 +85,8 @@ static mesh_grid pick(const mesh_ranks *mesh, int64_t rows, int64_t cols, mesh_g
 mesh_grid mesh_pick_grid(const mesh_ranks *mesh, int64_t rows, int64_t cols, mesh_grid preferred)
 {
     fenv_t callers = mesh_enter_ieee();
-    mesh_grid grid = pick(mesh, mesh_min(rows, MESH_MAX_ELEMENTS), mesh_min(cols, MESH_MAX_ELEMENTS), preferred);
+    mesh_grid grid =
+        pick(mesh, mesh_min(rows, MESH_MAX_ELEMENTS), mesh_min(cols, MESH_MAX_ELEMENTS), preferred);
     fesetenv(&callers);
     return grid;
 }

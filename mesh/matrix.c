@@ -40,18 +40,20 @@ static mesh_status allocate(mesh_matrix *matrix)
 {
     mesh_ranks *mesh = matrix->mesh;
     mesh_window share = matrix->share;
-    size_t bytes = share.cols ? share.rows * matrix->view.ld * mesh_type_size(matrix->info.type) : 0;
+    size_t bytes =
+        share.cols ? share.rows * matrix->view.ld * mesh_type_size(matrix->info.type) : 0;
     bool is_on_host = !mesh_device_describe(mesh->device)->is_gpu;
     mesh_status status = mesh_node_has_room(mesh, is_on_host ? (double)bytes : 0);
     if (status != MESH_OK) return status;
-    return mesh_agree(mesh, mesh_buffer_create(mesh->device, MESH_MEMORY_DEVICE, bytes, &matrix->view.buffer));
+    return mesh_agree(
+        mesh, mesh_buffer_create(mesh->device, MESH_MEMORY_DEVICE, bytes, &matrix->view.buffer));
 }
 
 mesh_status mesh_matrix_create(mesh_ranks *mesh, mesh_matrix_info info, mesh_matrix **matrix_out)
 {
-    mesh_status status = mesh_require_same(mesh, "a matrix of %" PRId64 " x %" PRId64 " %s on grid %dx%d",
-                                           info.rows, info.cols, mesh_type_name(info.type),
-                                           info.grid.rows, info.grid.cols);
+    mesh_status status =
+        mesh_require_same(mesh, "a matrix of %" PRId64 " x %" PRId64 " %s on grid %dx%d", info.rows,
+                          info.cols, mesh_type_name(info.type), info.grid.rows, info.grid.cols);
     if (status != MESH_OK) return status;
 
     status = check_info(mesh, info);
@@ -83,7 +85,8 @@ mesh_view mesh_matrix_view(const mesh_matrix *matrix)
     return matrix->view;
 }
 
-static mesh_status own_copy(const mesh_matrix *matrix, mesh_window window, int64_t ld, mesh_copy *copy)
+static mesh_status own_copy(const mesh_matrix *matrix, mesh_window window, int64_t ld,
+                            mesh_copy *copy)
 {
     *copy = (mesh_copy){0};
     if (mesh_window_is_empty(window)) return MESH_OK;
@@ -116,7 +119,8 @@ static mesh_status fill_share(mesh_matrix *matrix, const mesh_source *source)
     mesh_matrix_info info = matrix->info;
     if (source->rows != info.rows || source->cols != info.cols)
         return MESH_FAIL(MESH_ERR_ARGUMENT,
-                         "a source of %" PRId64 " x %" PRId64 " cannot fill a matrix of %" PRId64 " x %" PRId64,
+                         "a source of %" PRId64 " x %" PRId64 " cannot fill a matrix of %" PRId64
+                         " x %" PRId64,
                          source->rows, source->cols, info.rows, info.cols);
     mesh_window share = matrix->share, strip = share;
     if (mesh_window_is_empty(share)) return MESH_OK;
@@ -128,7 +132,8 @@ static mesh_status fill_share(mesh_matrix *matrix, const mesh_source *source)
     mesh_status status = MESH_OK;
     for (; strip.col < share.col + share.cols && status == MESH_OK; strip.col += width) {
         strip.cols = mesh_min(width, share.col + share.cols - strip.col);
-        for (mesh_window piece = {0}; status == MESH_OK && mesh_window_next(strip, limit, &piece);) {
+        for (mesh_window piece = {0};
+             status == MESH_OK && mesh_window_next(strip, limit, &piece);) {
             status = source->read(source, piece, info.type, host);
             if (status == MESH_OK) status = mesh_matrix_write(matrix, piece, host, piece.cols);
         }

@@ -51,7 +51,8 @@ mesh_window mesh_matrix_share(const mesh_matrix *matrix, int rank);
 mesh_view mesh_matrix_view(const mesh_matrix *matrix);
 
 /** Each copies a window within this rank's share. On the host its rows are `ld` apart. Local. */
-mesh_status mesh_matrix_write(mesh_matrix *matrix, mesh_window window, const void *host, int64_t ld);
+mesh_status mesh_matrix_write(mesh_matrix *matrix, mesh_window window, const void *host,
+                              int64_t ld);
 mesh_status mesh_matrix_read(const mesh_matrix *matrix, mesh_window window, void *host, int64_t ld);
 
 /** Each rank reads its own share from a source of the same shape. Collective. */

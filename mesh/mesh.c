@@ -22,13 +22,15 @@ static mesh_status join(mesh_ranks *mesh, MPI_Comm comm)
 
     int started = 0;
     MPI_Initialized(&started);
-    if (!started) return MESH_FAIL(MESH_ERR_COMM, "MPI is not started: call mesh_start_mpi() first");
+    if (!started)
+        return MESH_FAIL(MESH_ERR_COMM, "MPI is not started: call mesh_start_mpi() first");
     int error = MPI_Comm_dup(comm, &mesh->comm);
     if (!error) error = MPI_Comm_set_errhandler(mesh->comm, MPI_ERRORS_RETURN);
     if (!error) error = MPI_Comm_rank(mesh->comm, &mesh->rank);
     if (!error) error = MPI_Comm_size(mesh->comm, &mesh->size);
     if (!error)
-        error = MPI_Comm_split_type(mesh->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &mesh->node);
+        error =
+            MPI_Comm_split_type(mesh->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &mesh->node);
     return mesh_check_mpi(error);
 }
 
@@ -58,7 +60,8 @@ static mesh_status place_on_node(mesh_ranks *mesh, mesh_device_options *place)
     if (status == MESH_OK) status = mesh_allgather(mesh->node, &own, sizeof own, all);
     if (status == MESH_OK && all) {
         /* When OpenMP binds threads, it has already narrowed this one to a single place. */
-        bool is_users_choice = getenv("OMP_NUM_THREADS") || omp_get_proc_bind() != omp_proc_bind_false;
+        bool is_users_choice =
+            getenv("OMP_NUM_THREADS") || omp_get_proc_bind() != omp_proc_bind_false;
         place->threads = is_users_choice ? omp_get_max_threads() : share_of_cores(&own, all, count);
     }
     free(all);
@@ -104,7 +107,8 @@ static mesh_status introduce_ranks(mesh_ranks *mesh, const mesh_options *options
                                    mesh_device_options *place)
 {
     mesh->info = calloc(mesh->size, sizeof *mesh->info);
-    mesh_status status = mesh_agree(mesh, mesh->info ? check_options(options) : mesh_out_of_memory());
+    mesh_status status =
+        mesh_agree(mesh, mesh->info ? check_options(options) : mesh_out_of_memory());
     if (status == MESH_OK) status = place_on_node(mesh, place);
     if (status != MESH_OK || !mesh->info) return status;
 
@@ -124,7 +128,8 @@ static mesh_status set_up(mesh_ranks *mesh, const mesh_options *options)
 
     status = mesh_device_open(options->device, &place, &mesh->device);
     if (status == MESH_OK)
-        status = mesh_buffer_create(mesh->device, MESH_MEMORY_PINNED, MESH_PIECE_BYTES, &mesh->piece);
+        status =
+            mesh_buffer_create(mesh->device, MESH_MEMORY_PINNED, MESH_PIECE_BYTES, &mesh->piece);
     status = mesh_agree(mesh, status);
     if (status == MESH_OK) status = mesh_refresh_info(mesh);
     if (status == MESH_OK) fill_in_weights(mesh);

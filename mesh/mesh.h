@@ -23,7 +23,8 @@ const char *mesh_version(void);
 
 /**
  * Starts MPI, preferring UCX, if a launcher started this process, and gives MPI_COMM_WORLD and the
- * rank in it. Otherwise it gives MPI_COMM_NULL and 0 at once. A program may start MPI itself instead.
+ * rank in it. Otherwise it gives MPI_COMM_NULL and 0 at once. A program may start MPI itself
+ * instead.
  */
 mesh_status mesh_start_mpi(MPI_Comm *world_out, int *rank_out);
 

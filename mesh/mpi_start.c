@@ -36,7 +36,8 @@ mesh_status mesh_start_mpi(MPI_Comm *world_out, int *rank_out)
     setenv("OMPI_MCA_pml_ucx_devices", "any", false);
 
     int threading = 0, size = 0;
-    mesh_status status = mesh_check_mpi(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threading));
+    mesh_status status =
+        mesh_check_mpi(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threading));
     if (status != MESH_OK) return status;
     started_here = true;
     MPI_Comm_rank(MPI_COMM_WORLD, rank_out);

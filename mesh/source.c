@@ -8,8 +8,8 @@ enum { BATCH = 512, WORTH_THREADS = 1 << 15 };
 #ifdef __x86_64__
 __attribute__((target_clones("avx512f", "avx2", "default")))
 #endif
-static void generate(const mesh_random_source *random, const uint64_t *indices, int64_t count,
-                     float *values)
+static void
+generate(const mesh_random_source *random, const uint64_t *indices, int64_t count, float *values)
 {
     uint64_t seed = random->seed;
     uint32_t stream = random->stream;
@@ -38,7 +38,8 @@ static void read_batch(const mesh_random_source *random, mesh_window window, int
         ((double *)out)[first + i] = narrow[i];
 }
 
-static mesh_status read_random(const mesh_source *source, mesh_window window, mesh_type type, void *out)
+static mesh_status read_random(const mesh_source *source, mesh_window window, mesh_type type,
+                               void *out)
 {
     const mesh_random_source *random = (const mesh_random_source *)source;
     int64_t count = window.rows * window.cols;

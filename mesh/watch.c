@@ -38,7 +38,8 @@ static void tell_next(const mesh_watch *watch, int tag)
 static int listen_to_previous(const mesh_watch *watch)
 {
     int heard = -1;
-    /* A probe that finds nothing may only then take in what has arrived, so it gets a second try. */
+    /* A probe that finds nothing may only then take in what has arrived, so it gets a second try.
+     */
     for (int misses = 0; misses < 2;) {
         int found = 0;
         MPI_Status message;
@@ -83,7 +84,8 @@ static void *keep_watch(void *argument)
     return NULL;
 }
 
-static mesh_status start_thread(mesh_watch *watch, const mesh_ranks *mesh, const mesh_options *options)
+static mesh_status start_thread(mesh_watch *watch, const mesh_ranks *mesh,
+                                const mesh_options *options)
 {
     watch->next = (mesh->rank + 1) % mesh->size;
     watch->previous = (mesh->rank + mesh->size - 1) % mesh->size;

@@ -5,7 +5,8 @@ static REAL *TYPED(at)(mesh_ref_matrix x, int64_t i, int64_t j)
     return (REAL *)x.data + i * x.row_stride + j * x.col_stride;
 }
 
-static REAL TYPED(sum)(REAL s, int64_t k, mesh_ref_matrix a, int64_t i, mesh_ref_matrix b, int64_t j)
+static REAL TYPED(sum)(REAL s, int64_t k, mesh_ref_matrix a, int64_t i, mesh_ref_matrix b,
+                       int64_t j)
 {
     for (int64_t p = 0; p < k; p++)
         s = s + *TYPED(at)(a, i, p) * *TYPED(at)(b, p, j);

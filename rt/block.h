@@ -25,24 +25,24 @@
 #define MESH_BLOCK_SAME(x) (x)
 
 /* Folds the values of threads 0 to `last`. Each run's first thread leaves the run's prefixes. */
-#define MESH_BLOCK_FOLD(name, type, combine, first)                                        \
-    MESH_FUNCTION type name(const mesh_ctx *ctx, mesh_shared scratch, type x, int last)    \
-    {                                                                                      \
-        MESH_AT(type, scratch, ctx->thread) = x;                                           \
-        mesh_barrier(ctx);                                                                 \
-        if (ctx->thread % 32 == 0) {                                                       \
-            type prefix = first;                                                           \
-            for (int i = ctx->thread; i < ctx->thread + 32 && i < MESH_THREADS; i++) {     \
-                prefix = combine(prefix, MESH_AT(type, scratch, i));                       \
-                MESH_AT(type, scratch, i) = prefix;                                        \
-            }                                                                              \
-        }                                                                                  \
-        mesh_barrier(ctx);                                                                 \
-        type total = first;                                                                \
-        for (int run = 0; run <= last; run += 32)                                          \
+#define MESH_BLOCK_FOLD(name, type, combine, first)                                            \
+    MESH_FUNCTION type name(const mesh_ctx *ctx, mesh_shared scratch, type x, int last)        \
+    {                                                                                          \
+        MESH_AT(type, scratch, ctx->thread) = x;                                               \
+        mesh_barrier(ctx);                                                                     \
+        if (ctx->thread % 32 == 0) {                                                           \
+            type prefix = first;                                                               \
+            for (int i = ctx->thread; i < ctx->thread + 32 && i < MESH_THREADS; i++) {         \
+                prefix = combine(prefix, MESH_AT(type, scratch, i));                           \
+                MESH_AT(type, scratch, i) = prefix;                                            \
+            }                                                                                  \
+        }                                                                                      \
+        mesh_barrier(ctx);                                                                     \
+        type total = first;                                                                    \
+        for (int run = 0; run <= last; run += 32)                                              \
             total = combine(total, MESH_AT(type, scratch, run + 31 < last ? run + 31 : last)); \
-        mesh_barrier(ctx);                                                                 \
-        return total;                                                                      \
+        mesh_barrier(ctx);                                                                     \
+        return total;                                                                          \
     }
 
 #define MESH_BLOCK_OPERATIONS(suffix, type, larger, canonical)                                    \

@@ -88,9 +88,10 @@ static mesh_status transfer(const mesh_buffer *buffer, mesh_copy copy, char *hos
 {
     if (copy.rows == 0 || copy.bytes == 0) return MESH_OK;
     if (!fits(buffer, copy))
-        return MESH_FAIL(MESH_ERR_ARGUMENT,
-                         "%zu runs of %zu bytes, %zu apart from byte %zu, do not fit a buffer of %zu",
-                         copy.rows, copy.bytes, copy.pitch, copy.offset, buffer->bytes);
+        return MESH_FAIL(
+            MESH_ERR_ARGUMENT,
+            "%zu runs of %zu bytes, %zu apart from byte %zu, do not fit a buffer of %zu", copy.rows,
+            copy.bytes, copy.pitch, copy.offset, buffer->bytes);
 
     if (copy.pitch == copy.bytes && copy.host_pitch == copy.bytes) {
         copy.bytes *= copy.rows;

@@ -26,8 +26,10 @@ extern const struct mesh_embedded_file {
     const char *path, *text;
 } mesh_embedded_files[];
 
-/** Makes one self-contained text: the spec's defines, rt/ctx.h, then the source and its includes. */
-mesh_status mesh_assemble_source(const mesh_compiler *compiler, const mesh_kernel_spec *spec, char **text_out);
+/** Makes one self-contained text: the spec's defines, rt/ctx.h, then the source and its includes.
+ */
+mesh_status mesh_assemble_source(const mesh_compiler *compiler, const mesh_kernel_spec *spec,
+                                 char **text_out);
 
 /** Compiles, or takes the binary from the disk cache. A broken cache only costs time. */
 mesh_status mesh_compile_cached(const mesh_compiler *compiler, const mesh_kernel_spec *spec,

@@ -51,10 +51,14 @@ typedef struct mesh_ctx {
 } mesh_ctx;
 
 /** A kernel's first statement. It declares `mesh_ctx *ctx`. */
-#define MESH_CTX(ctx, launch)                                                               \
-    MESH_DECLARE_SHARED(mesh_shared_words);                                                 \
-    mesh_ctx mesh_own_ctx = {MESH_THREAD_INDEX, MESH_BLOCK_INDEX, MESH_BLOCK_COUNT, launch, \
-                             (MESH_LOCAL char *)mesh_shared_words, 0},                      \
+#define MESH_CTX(ctx, launch)                                      \
+    MESH_DECLARE_SHARED(mesh_shared_words);                        \
+    mesh_ctx mesh_own_ctx = {MESH_THREAD_INDEX,                    \
+                             MESH_BLOCK_INDEX,                     \
+                             MESH_BLOCK_COUNT,                     \
+                             launch,                               \
+                             (MESH_LOCAL char *)mesh_shared_words, \
+                             0},                                   \
              *ctx = &mesh_own_ctx
 
 /** Waits for all threads of the block, whose writes it makes visible. All must reach it. */

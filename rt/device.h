@@ -70,7 +70,8 @@ mesh_status mesh_device_order_side(mesh_device *device);
 /** Returns the main stream as a CUstream or cl_command_queue, for a vendor's library. */
 void *mesh_device_native_stream(const mesh_device *device);
 
-/** Launches kernels on the main stream, without waiting, copying or allocating after the first time. */
+/** Launches kernels on the main stream, without waiting, copying or allocating after the first
+ * time. */
 typedef mesh_status mesh_work(void *context);
 
 /**

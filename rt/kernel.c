@@ -189,8 +189,9 @@ mesh_status mesh_kernel_launch(mesh_kernel *kernel, int64_t blocks, const mesh_a
     for (int i = 0; i < arg_count; i++) {
         const mesh_buffer *buffer = args[i].value_bytes ? NULL : args[i].buffer;
         if (buffer && !mesh_buffer_is_on(buffer, device))
-            return MESH_FAIL(MESH_ERR_ARGUMENT, "argument %d of kernel %s is not in the memory of %s",
-                             i, name, device->info.name);
+            return MESH_FAIL(MESH_ERR_ARGUMENT,
+                             "argument %d of kernel %s is not in the memory of %s", i, name,
+                             device->info.name);
         all[1 + i] = args[i];
     }
 

@@ -18,7 +18,10 @@ typedef struct mesh_library {
     bool loaded;
 } mesh_library;
 
-#define MESH_LIBRARY(soname, symbols) {soname, symbols, MESH_COUNT(symbols), false}
+#define MESH_LIBRARY(soname, symbols)               \
+    {                                               \
+        soname, symbols, MESH_COUNT(symbols), false \
+    }
 
 /* For a list of functions: a struct member for each, and the mesh_symbol that fills it in. The
  * name is expanded before it is quoted, since vendors' headers rename functions by macro. */

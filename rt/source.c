@@ -42,9 +42,10 @@ static mesh_status paste(FILE *out, const char *name, const char *text)
             size_t path_length = strcspn(path, "\"\n");
             const struct mesh_embedded_file *file = find_embedded(path, path_length);
             if (!file)
-                return MESH_FAIL(MESH_ERR_KERNEL,
-                                 "line %d includes \"%.*s\", which is not a device header of meshrt",
-                                 number, (int)path_length, path);
+                return MESH_FAIL(
+                    MESH_ERR_KERNEL,
+                    "line %d includes \"%.*s\", which is not a device header of meshrt", number,
+                    (int)path_length, path);
             mesh_status status = paste(out, file->path, file->text);
             if (status != MESH_OK) return status;
             fprintf(out, "#line %d \"%s\"\n", number + 1, name);
@@ -66,7 +67,8 @@ static const char *skip_byte_order_mark(const char *text)
     return strncmp(text, "\xEF\xBB\xBF", 3) ? text : text + 3;
 }
 
-mesh_status mesh_assemble_source(const mesh_compiler *compiler, const mesh_kernel_spec *spec, char **text_out)
+mesh_status mesh_assemble_source(const mesh_compiler *compiler, const mesh_kernel_spec *spec,
+                                 char **text_out)
 {
     mesh_bytes text = {0};
     FILE *out = open_memstream(&text.data, &text.size);

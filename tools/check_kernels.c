@@ -1,4 +1,5 @@
-/* check_kernels ARCH: compiles the library's kernels for sm_ARCH, which refuses fused operations. */
+/* check_kernels ARCH: compiles the library's kernels for sm_ARCH, which refuses fused operations.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -7,8 +7,8 @@
 #include "rt/util.h"
 
 enum {
-    TASK_ROWS = 1026,           /* enough to pay for packing B */
-    TASK_ROW_BYTES = 1024,      /* with DEPTH, half of a 1 MiB L2 */
+    TASK_ROWS = 1026,      /* enough to pay for packing B */
+    TASK_ROW_BYTES = 1024, /* with DEPTH, half of a 1 MiB L2 */
     DEPTH = 512,
     TERMS_PER_THREAD = 1 << 19, /* less is quicker done than handed over */
 };
@@ -50,8 +50,9 @@ static mesh_host_matrix part_of(mesh_view view, mesh_type type, int64_t row, int
 {
     mesh_host_matrix part = {NULL, view.transposed ? 1 : view.ld, view.transposed ? view.ld : 1};
     if (view.buffer)
-        part.data = (char *)mesh_buffer_host(view.buffer) +
-                    (view.offset + row * part.row_step + col * part.col_step) * mesh_type_size(type);
+        part.data =
+            (char *)mesh_buffer_host(view.buffer) +
+            (view.offset + row * part.row_step + col * part.col_step) * mesh_type_size(type);
     return part;
 }
 
@@ -83,7 +84,8 @@ mesh_status mesh_gemm_on_cpu(mesh_device *device, const mesh_product *product, b
     if (p.k == 0) p.a = p.b = p.c; /* never read, but pointers are made from them */
 
     double terms = (double)mesh_max(p.m, loops->rows) * (double)p.n * (double)(p.k + 1);
-    int threads = terms / TERMS_PER_THREAD < info->units ? 1 + (int)(terms / TERMS_PER_THREAD) : info->units;
+    int threads =
+        terms / TERMS_PER_THREAD < info->units ? 1 + (int)(terms / TERMS_PER_THREAD) : info->units;
     mesh_tile_shape block = p.tile.m ? p.tile : choose_block(&p, loops, threads);
     int64_t tasks = mesh_ceil_div(p.m, block.m) * mesh_ceil_div(p.n, block.n);
     threads = (int)mesh_min(threads, tasks);

@@ -71,7 +71,8 @@ static void pack(mesh_real *to, int64_t pitch, window from)
     int64_t whole = from.cols / MESH_LANES * MESH_LANES;
     for (int64_t i = 0; i < from.rows; i++)
         for (int64_t j = 0; j < whole; j += MESH_LANES)
-            mesh_lanes_store(to + i * pitch + j, mesh_lanes_load(from.data + i * from.row_step + j));
+            mesh_lanes_store(to + i * pitch + j,
+                             mesh_lanes_load(from.data + i * from.row_step + j));
     pack_elements(to, pitch, from, 0, whole);
 }
 
@@ -132,7 +133,8 @@ MESH_FUNCTION void add_terms(int rows, patch at, lookahead *shared_next)
 
     for (int64_t t = 0; t < at.terms;) {
         prefetch_line(&next);
-        __builtin_prefetch(at.sums + ROWS * COLS + t / TERMS_PER_PREFETCH % (ROWS * VECTORS) * MESH_LANES);
+        __builtin_prefetch(at.sums + ROWS * COLS +
+                           t / TERMS_PER_PREFETCH % (ROWS * VECTORS) * MESH_LANES);
         for (int64_t end = mesh_min(t + TERMS_PER_PREFETCH, at.terms); t < end; t++) {
             const mesh_lanes *b = (const mesh_lanes *)at.b + t * VECTORS;
             MESH_UNROLL
@@ -215,7 +217,8 @@ static void sweep_band(const mesh_cpu_task *task, int64_t band, int64_t term, in
     if (parts.keeps_sums) sums += band * mesh_round_up(task->cols, COLS);
     pack(a, parts.a_pitch, window_of(task->a, band, term, end - band, terms));
     if ((end - band) % ROWS) memset(a + (end - band) * parts.a_pitch, 0, terms * sizeof *a);
-    lookahead next = look_at(window_of(task->a, end, term, mesh_min(BAND_ROWS, task->rows - end), terms));
+    lookahead next =
+        look_at(window_of(task->a, end, term, mesh_min(BAND_ROWS, task->rows - end), terms));
 
     for (int64_t row = band; row < end; row += ROWS)
         for (int64_t col = 0; col < task->cols; col += COLS) {
@@ -223,9 +226,11 @@ static void sweep_band(const mesh_cpu_task *task, int64_t band, int64_t term, in
             if (term == 0) memset(sums, 0, sizeof *sums * ROWS * COLS);
             if (term == 0 && task->carried.data)
                 pack(sums, COLS, window_of(task->carried, row, col, rows, cols));
-            patch at = {a + (row - band) * parts.a_pitch, scratch + col * terms, sums, parts.a_pitch, terms};
+            patch at = {a + (row - band) * parts.a_pitch, scratch + col * terms, sums,
+                        parts.a_pitch, terms};
             add_terms_to_rows(rows, at, &next);
-            if (term + terms == task->k) finish(task, sums, window_of(task->c, row, col, rows, cols));
+            if (term + terms == task->k)
+                finish(task, sums, window_of(task->c, row, col, rows, cols));
             if (parts.keeps_sums) sums += ROWS * COLS;
         }
 }

@@ -23,8 +23,9 @@ static mesh_status check_view(const mesh_device *device, const char *name, mesh_
     if (view.offset < 0 || length > room - view.offset ||
         runs - 1 > (room - view.offset - length) / view.ld)
         return MESH_FAIL(MESH_ERR_ARGUMENT,
-                         "%s (%" PRId64 " x %" PRId64 ", offset %" PRId64 ", leading dimension %" PRId64
-                         ") does not fit its buffer of %" PRId64 " elements",
+                         "%s (%" PRId64 " x %" PRId64 ", offset %" PRId64
+                         ", leading dimension %" PRId64 ") does not fit its buffer of %" PRId64
+                         " elements",
                          name, rows, cols, view.offset, view.ld, room);
     return MESH_OK;
 }

@@ -1,7 +1,8 @@
 #include "kernels/gemm/scale.h"
 #include "kernels/gemm/tile.h"
 
-/* Each matrix is a buffer, an offset and a leading dimension. `carried` may be null, or C itself. */
+/* Each matrix is a buffer, an offset and a leading dimension. `carried` may be null, or C itself.
+ */
 MESH_KERNEL void gemm(mesh_launch launch, int64_t m, int64_t n, int64_t k, mesh_real alpha,
                       mesh_real beta, MESH_GLOBAL const mesh_real *a, int64_t a_offset, int64_t lda,
                       MESH_GLOBAL const mesh_real *b, int64_t b_offset, int64_t ldb,

@@ -25,9 +25,9 @@ typedef struct mesh_slab {
     int pitch;               /* elements from one run to the next in shared memory */
 } mesh_slab;
 
-#define MESH_SLAB(X)                                                                 \
-    {                                                                                \
-        MESH_TILE_##X##_THREADS, MESH_TILE_##X##_PER_THREAD, MESH_TILE_##X##_BY_LINE, \
+#define MESH_SLAB(X)                                                                    \
+    {                                                                                   \
+        MESH_TILE_##X##_THREADS, MESH_TILE_##X##_PER_THREAD, MESH_TILE_##X##_BY_LINE,   \
             MESH_TILE_##X##_STORED_BY_LINE, MESH_TILE_##X##_WIDE, MESH_TILE_##X##_PITCH \
     }
 
@@ -43,7 +43,8 @@ MESH_FUNCTION int mesh_slab_group(mesh_slab slab)
     return !slab.by_line && slab.per_thread % MESH_VECTOR == 0 ? MESH_VECTOR : 1;
 }
 
-/** Returns line `i` of the threads at `place`. Groups interleave, so a warp's loads do not clash. */
+/** Returns line `i` of the threads at `place`. Groups interleave, so a warp's loads do not clash.
+ */
 MESH_FUNCTION int mesh_slab_line(mesh_slab slab, int place, int i)
 {
     int group = mesh_slab_group(slab);
@@ -105,14 +106,17 @@ MESH_FUNCTION void mesh_copier_next(mesh_slab slab, mesh_copier *copier, mesh_sh
 
     int runs_left = (slab.stored_by_line ? lines : terms) - my.run;
     int elements_left = (slab.stored_by_line ? terms : lines) - my.element;
-    to = mesh_shared_from(to, (my.run * my.run_step + my.element * my.element_step) * MESH_REAL_BYTES);
+    to = mesh_shared_from(to,
+                          (my.run * my.run_step + my.element * my.element_step) * MESH_REAL_BYTES);
     MESH_GLOBAL const mesh_real *from = my.from;
     MESH_UNROLL
     for (int r = 0; r < my.runs; r += my.runs_at_once, from += my.runs_at_once * my.ld) {
         MESH_UNROLL
         for (int e = 0; e < my.run_length; e += my.lanes * my.width) {
             if (my.run + r >= my.runs || my.element + e >= my.run_length) continue;
-            int valid = whole ? my.width : r < runs_left ? mesh_clamp(elements_left - e, 0, my.width) : 0;
+            int valid = whole           ? my.width
+                        : r < runs_left ? mesh_clamp(elements_left - e, 0, my.width)
+                                        : 0;
             mesh_copy_start(to, (r * my.run_step + e * my.element_step) * MESH_REAL_BYTES, from + e,
                             my.width * MESH_REAL_BYTES, valid * MESH_REAL_BYTES);
         }

@@ -24,9 +24,9 @@
 
 /** One thread's part of a tile. */
 typedef struct mesh_tile {
-    int64_t row, col;       /* of the tile's first output */
-    int rows, cols;         /* fewer than the shape's at the product's edges */
-    int a_place, b_place;   /* which rows and columns are this thread's */
+    int64_t row, col;     /* of the tile's first output */
+    int rows, cols;       /* fewer than the shape's at the product's edges */
+    int a_place, b_place; /* which rows and columns are this thread's */
     mesh_shared stages;
     mesh_real sums[MESH_TILE_A_PER_THREAD][MESH_TILE_B_PER_THREAD];
 } mesh_tile;
@@ -107,7 +107,8 @@ MESH_FUNCTION mesh_shared mesh_tile_b_stage(const mesh_tile *tile, int stage)
 }
 
 /* Adds MESH_SLAB_STEP terms to each sum. Each product is rounded before it is added. */
-MESH_FUNCTION void mesh_tile_step(mesh_tile *tile, mesh_shared a_lines, mesh_shared b_lines, int term)
+MESH_FUNCTION void mesh_tile_step(mesh_tile *tile, mesh_shared a_lines, mesh_shared b_lines,
+                                  int term)
 {
     const mesh_slab a_slab = MESH_SLAB(A), b_slab = MESH_SLAB(B);
     mesh_real a[MESH_TILE_A_PER_THREAD][MESH_SLAB_STEP], b[MESH_TILE_B_PER_THREAD][MESH_SLAB_STEP];

@@ -4,7 +4,13 @@
 #include "kernels/gemm/variants.h"
 #include "rt/util.h"
 
-enum { WARP = 32, USUAL_THREADS = 256, MOST_PER_THREAD = 16, MOST_STAGES = 16, MOST_THREADS = 1024 };
+enum {
+    WARP = 32,
+    USUAL_THREADS = 256,
+    MOST_PER_THREAD = 16,
+    MOST_STAGES = 16,
+    MOST_THREADS = 1024
+};
 
 static int summing_threads(mesh_tile_shape shape)
 {
@@ -25,8 +31,9 @@ static bool within(int value, int low, int high)
 
 static bool has_sound_details(mesh_tile_shape shape)
 {
-    return within(shape.thread_m, 1, MOST_PER_THREAD) && within(shape.thread_n, 1, MOST_PER_THREAD) &&
-           within(shape.stages, 2, MOST_STAGES) && shape.unroll > 0 && shape.k % shape.unroll == 0 &&
+    return within(shape.thread_m, 1, MOST_PER_THREAD) &&
+           within(shape.thread_n, 1, MOST_PER_THREAD) && within(shape.stages, 2, MOST_STAGES) &&
+           shape.unroll > 0 && shape.k % shape.unroll == 0 &&
            (shape.staging == MESH_STAGE_BY_TERM || shape.unroll % 4 == 0) &&
            within(shape.copiers, 0, MOST_THREADS) && block_threads(shape) <= MOST_THREADS &&
            within(shape.prefetch, 0, MESH_TILE_MAX_SLAB);
@@ -93,7 +100,8 @@ static slab_plan plan_slab(const mesh_product *product, mesh_tile_shape shape, b
 
     /* Where a warp goes across the runs, one spare vector spreads them over the banks. */
     bool crosses_runs = plan.by_line || plan.stored_by_line;
-    plan.pitch = (int)mesh_round_up(plan.by_line ? shape.k : all_lines, vector) + crosses_runs * vector;
+    plan.pitch =
+        (int)mesh_round_up(plan.by_line ? shape.k : all_lines, vector) + crosses_runs * vector;
     plan.bytes = plan.pitch * (plan.by_line ? all_lines : shape.k) * element;
     return plan;
 }
@@ -121,15 +129,15 @@ static mesh_tile_shape fitted(const mesh_product *product, mesh_tile_shape shape
     return shape;
 }
 
-#define DEFINE_SLAB(spec, X, plan)                                                      \
-    do {                                                                                \
-        mesh_kernel_define(spec, "MESH_TILE_" X "_THREADS", (plan).threads);            \
-        mesh_kernel_define(spec, "MESH_TILE_" X "_PER_THREAD", (plan).per_thread);      \
-        mesh_kernel_define(spec, "MESH_TILE_" X "_BY_LINE", (plan).by_line);            \
+#define DEFINE_SLAB(spec, X, plan)                                                         \
+    do {                                                                                   \
+        mesh_kernel_define(spec, "MESH_TILE_" X "_THREADS", (plan).threads);               \
+        mesh_kernel_define(spec, "MESH_TILE_" X "_PER_THREAD", (plan).per_thread);         \
+        mesh_kernel_define(spec, "MESH_TILE_" X "_BY_LINE", (plan).by_line);               \
         mesh_kernel_define(spec, "MESH_TILE_" X "_STORED_BY_LINE", (plan).stored_by_line); \
-        mesh_kernel_define(spec, "MESH_TILE_" X "_WIDE", (plan).wide);                  \
-        mesh_kernel_define(spec, "MESH_TILE_" X "_PITCH", (plan).pitch);                \
-        mesh_kernel_define(spec, "MESH_TILE_" X "_BYTES", (plan).bytes);                \
+        mesh_kernel_define(spec, "MESH_TILE_" X "_WIDE", (plan).wide);                     \
+        mesh_kernel_define(spec, "MESH_TILE_" X "_PITCH", (plan).pitch);                   \
+        mesh_kernel_define(spec, "MESH_TILE_" X "_BYTES", (plan).bytes);                   \
     } while (0)
 
 static void describe(const mesh_product *product, mesh_tile_shape shape, mesh_kernel_spec *spec)
@@ -176,8 +184,9 @@ mesh_status mesh_tile_prepare(const mesh_device_info *device, const mesh_product
                          shape.n, shape.k, shared_bytes(product, shape), device->name,
                          device->shared_bytes);
     if (product->k / shape.k > INT32_MAX - 2 * MOST_STAGES)
-        return MESH_FAIL(MESH_ERR_ARGUMENT, "tile %dx%dx%d is too shallow for sums of %" PRId64 " terms",
-                         shape.m, shape.n, shape.k, product->k);
+        return MESH_FAIL(MESH_ERR_ARGUMENT,
+                         "tile %dx%dx%d is too shallow for sums of %" PRId64 " terms", shape.m,
+                         shape.n, shape.k, product->k);
     describe(product, shape, spec);
     *tiles_out = mesh_ceil_div(product->m, shape.m) * mesh_ceil_div(product->n, shape.n);
     return MESH_OK;

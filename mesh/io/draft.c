@@ -55,7 +55,8 @@ static bool follow_links(char path[PATH_MAX])
     for (int links = 0; links < MOST_LINKS; links++) {
         char next[PATH_MAX] = "", folder[PATH_MAX] = "";
         if (readlink(path, next, sizeof next - 1) < 0) return errno == EINVAL || errno == ENOENT;
-        if ((*next != '/' && !folder_of(path, folder)) || !join_path(path, folder, next)) return false;
+        if ((*next != '/' && !folder_of(path, folder)) || !join_path(path, folder, next))
+            return false;
     }
     errno = ELOOP;
     return false;
@@ -74,7 +75,8 @@ static mesh_status choose_names(mesh_draft *draft, int64_t bytes)
 
     double room = (double)disk.f_bfree * (double)disk.f_frsize;
     if (disk.f_blocks == 0 || (double)bytes <= room) return MESH_OK; /* 0 if it does not say */
-    return MESH_FAIL(MESH_ERR_FILE, "cannot write %s: %s (%" PRId64 " bytes are needed and %.0f are free)",
+    return MESH_FAIL(MESH_ERR_FILE,
+                     "cannot write %s: %s (%" PRId64 " bytes are needed and %.0f are free)",
                      draft->path, strerror(ENOSPC), bytes, room);
 }
 
@@ -89,7 +91,8 @@ static mesh_status create(mesh_draft *draft, int64_t bytes)
     mesh_status status = choose_names(draft, bytes);
     if (status != MESH_OK) return status;
 
-    draft->file = open(draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+    draft->file =
+        open(draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
     draft->must_remove = draft->file >= 0;
     return check_call(draft, draft->file >= 0 && ftruncate(draft->file, bytes) == 0 &&
                                  (!replaces || fchmod(draft->file, earlier.st_mode & 0777) == 0));
@@ -112,7 +115,8 @@ static mesh_status open_everywhere(mesh_draft *draft, int64_t bytes)
     return mesh_agree(mesh, status == MESH_OK && mesh->rank != 0 ? open_elsewhere(draft) : status);
 }
 
-mesh_status mesh_draft_open(mesh_ranks *mesh, const char *path, int64_t bytes, mesh_draft **draft_out)
+mesh_status mesh_draft_open(mesh_ranks *mesh, const char *path, int64_t bytes,
+                            mesh_draft **draft_out)
 {
     mesh_status status = mesh_require_same(mesh, "write %" PRId64 " bytes to %s", bytes, path);
     if (status != MESH_OK) return status;
@@ -120,7 +124,8 @@ mesh_status mesh_draft_open(mesh_ranks *mesh, const char *path, int64_t bytes, m
 
     mesh_draft *draft = malloc(sizeof *draft);
     if (draft) *draft = (mesh_draft){mesh, .file = -1};
-    status = mesh_agree(mesh, draft ? check_call(draft, join_path(draft->path, "", path)) : mesh_out_of_memory());
+    status = mesh_agree(mesh, draft ? check_call(draft, join_path(draft->path, "", path))
+                                    : mesh_out_of_memory());
     if (status == MESH_OK && draft) status = open_everywhere(draft, bytes);
     if (status == MESH_OK)
         *draft_out = draft;

@@ -14,7 +14,8 @@ typedef struct mesh_draft mesh_draft;
  * Makes a hidden file of `bytes` beside `path`, or beside the target of a symbolic link.
  * Collective. Errors: MESH_ERR_FILE if a rank cannot write there, or the disk lacks the room.
  */
-mesh_status mesh_draft_open(mesh_ranks *mesh, const char *path, int64_t bytes, mesh_draft **draft_out);
+mesh_status mesh_draft_open(mesh_ranks *mesh, const char *path, int64_t bytes,
+                            mesh_draft **draft_out);
 
 /** Returns the hidden file's name, for a signal handler to remove. */
 const char *mesh_draft_name(const mesh_draft *draft);

@@ -27,16 +27,19 @@ mesh_status mesh_npy_header_size(const char *start, size_t size, size_t *header_
     if (size == 0) return REFUSE("the file is empty");
     if (starts_with(start, size, "PK\3\4") || starts_with(start, size, "PK\5\6"))
         return REFUSE("this is a zip archive, such as .npz: save one array with numpy.save");
-    if (memcmp(start, magic, mesh_min((int64_t)size, MAGIC)) != 0) return REFUSE("this is not a .npy file");
+    if (memcmp(start, magic, mesh_min((int64_t)size, MAGIC)) != 0)
+        return REFUSE("this is not a .npy file");
     if (size < MESH_NPY_PREFIX) return REFUSE("the file is cut short inside its header");
 
     const unsigned char *version = (const unsigned char *)start + MAGIC;
     if (version[0] < 1 || version[0] > 3 || version[1] != 0)
-        return REFUSE(".npy version %d.%d is unknown: 1.0 to 3.0 can be read", version[0], version[1]);
+        return REFUSE(".npy version %d.%d is unknown: 1.0 to 3.0 can be read", version[0],
+                      version[1]);
     uint32_t length = 0;
     memcpy(&length, version + VERSION, length_bytes(start));
     if (length > MESH_NPY_MAX_HEADER)
-        return REFUSE("its header claims %" PRIu32 " bytes, and the limit is %d", length, MESH_NPY_MAX_HEADER);
+        return REFUSE("its header claims %" PRIu32 " bytes, and the limit is %d", length,
+                      MESH_NPY_MAX_HEADER);
     *header_size_out = MAGIC + VERSION + length_bytes(start) + length;
     return MESH_OK;
 }
@@ -71,7 +74,8 @@ static bool take_string(text *rest, text *contents)
 
 static bool is(text string, const char *word)
 {
-    return (size_t)(string.end - string.at) == strlen(word) && !memcmp(string.at, word, strlen(word));
+    return (size_t)(string.end - string.at) == strlen(word) &&
+           !memcmp(string.at, word, strlen(word));
 }
 
 static mesh_status malformed(const char *part)
@@ -81,9 +85,10 @@ static mesh_status malformed(const char *part)
 
 static const char *kind_name(char code)
 {
-    static const char *const kinds[][2] = {
-        {"iu", "integers"}, {"b?", "booleans"},      {"SUa", "text"},          {"c", "complex numbers"},
-        {"Mm", "times"},    {"O", "Python objects"}, {"f", "extended floats"}, {"V", "raw bytes"}};
+    static const char *const kinds[][2] = {{"iu", "integers"},       {"b?", "booleans"},
+                                           {"SUa", "text"},          {"c", "complex numbers"},
+                                           {"Mm", "times"},          {"O", "Python objects"},
+                                           {"f", "extended floats"}, {"V", "raw bytes"}};
     for (int i = 0; i < MESH_COUNT(kinds); i++)
         if (code && strchr(kinds[i][0], code)) return kinds[i][1];
     return "an unknown type";
@@ -116,7 +121,8 @@ static mesh_status parse_size(text *rest, int64_t *size)
     skip_space(rest);
     const char *first = rest->at;
     for (*size = 0; rest->at < rest->end && *rest->at >= '0' && *rest->at <= '9'; rest->at++)
-        if (__builtin_mul_overflow(*size, 10, size) || __builtin_add_overflow(*size, *rest->at - '0', size))
+        if (__builtin_mul_overflow(*size, 10, size) ||
+            __builtin_add_overflow(*size, *rest->at - '0', size))
             return REFUSE("its shape is impossibly large");
     if (rest->at == first) return malformed("shape");
     take(rest, "L"); /* Python 2 */
@@ -153,7 +159,8 @@ static mesh_status parse_field(text *rest, bool *seen, mesh_npy_header *header)
         seen[i] = true;
         return fields[i].parse(rest, header);
     }
-    return REFUSE("its header has the unknown key '%.*s'", (int)mesh_min(key.end - key.at, 32), key.at);
+    return REFUSE("its header has the unknown key '%.*s'", (int)mesh_min(key.end - key.at, 32),
+                  key.at);
 }
 
 static mesh_status parse_dictionary(text rest, mesh_npy_header *header)
@@ -195,16 +202,20 @@ mesh_shape_text mesh_npy_shape_text(mesh_npy_shape shape)
     mesh_shape_text out = {"()"};
     if (shape.dims == 1) snprintf(out.text, sizeof out.text, "(%" PRId64 ",)", shape.sizes[0]);
     if (shape.dims == 2)
-        snprintf(out.text, sizeof out.text, "(%" PRId64 ", %" PRId64 ")", shape.sizes[0], shape.sizes[1]);
+        snprintf(out.text, sizeof out.text, "(%" PRId64 ", %" PRId64 ")", shape.sizes[0],
+                 shape.sizes[1]);
     return out;
 }
 
-void mesh_npy_format_header(mesh_type type, mesh_npy_shape shape, char header[MESH_NPY_WRITTEN_HEADER])
+void mesh_npy_format_header(mesh_type type, mesh_npy_shape shape,
+                            char header[MESH_NPY_WRITTEN_HEADER])
 {
     enum { PREFIX = MAGIC + VERSION + 2, LENGTH = MESH_NPY_WRITTEN_HEADER - PREFIX };
     char dictionary[LENGTH];
-    snprintf(dictionary, sizeof dictionary, "{'descr': '<f%zu', 'fortran_order': False, 'shape': %s, }",
-             mesh_type_size(type), mesh_npy_shape_text(shape).text);
-    snprintf(header, MESH_NPY_WRITTEN_HEADER, "%s%c%c%c%c%-*s", magic, 1, 0, LENGTH, 0, LENGTH - 1, dictionary);
+    snprintf(dictionary, sizeof dictionary,
+             "{'descr': '<f%zu', 'fortran_order': False, 'shape': %s, }", mesh_type_size(type),
+             mesh_npy_shape_text(shape).text);
+    snprintf(header, MESH_NPY_WRITTEN_HEADER, "%s%c%c%c%c%-*s", magic, 1, 0, LENGTH, 0, LENGTH - 1,
+             dictionary);
     header[MESH_NPY_WRITTEN_HEADER - 1] = '\n';
 }

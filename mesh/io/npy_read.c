@@ -48,11 +48,13 @@ static mesh_status read_runs(const mesh_npy *npy, raw_runs to)
 {
     int64_t size = npy->header.element_bytes, ld = stored_cols(npy);
     int64_t first = npy->header.data_offset + (to.window.row * ld + to.window.col) * size;
-    if (to.pitch == ld) return read_at(npy, to.data, ((to.window.rows - 1) * ld + to.window.cols) * size, first);
+    if (to.pitch == ld)
+        return read_at(npy, to.data, ((to.window.rows - 1) * ld + to.window.cols) * size, first);
 
     mesh_status status = MESH_OK;
     for (int64_t i = 0; i < to.window.rows && status == MESH_OK; i++)
-        status = read_at(npy, to.data + i * to.pitch * size, to.window.cols * size, first + i * ld * size);
+        status = read_at(npy, to.data + i * to.pitch * size, to.window.cols * size,
+                         first + i * ld * size);
     return status;
 }
 
@@ -99,7 +101,8 @@ static mesh_status read_converting(const mesh_npy *npy, mesh_window stored, bool
     while (status == MESH_OK && mesh_window_next(stored, limit, &raw.window)) {
         raw.pitch = reads_gaps ? stored_cols(npy) : raw.window.cols;
         status = read_runs(npy, raw);
-        int64_t at = (raw.window.row - stored.row) * run_step + (raw.window.col - stored.col) * element_step;
+        int64_t at =
+            (raw.window.row - stored.row) * run_step + (raw.window.col - stored.col) * element_step;
         void *to = out + at * mesh_type_size(type);
         if (status == MESH_OK && size == 2) convert(npy, 2, raw, type, to, run_step, element_step);
         if (status == MESH_OK && size == 4) convert(npy, 4, raw, type, to, run_step, element_step);
@@ -125,7 +128,8 @@ static mesh_status read_elements(const mesh_npy *npy, mesh_window window, mesh_t
     return read_converting(npy, stored, reads_gaps, type, out);
 }
 
-static mesh_status read_window(const mesh_source *source, mesh_window window, mesh_type type, void *out)
+static mesh_status read_window(const mesh_source *source, mesh_window window, mesh_type type,
+                               void *out)
 {
     const mesh_npy *npy = (const mesh_npy *)source;
     mesh_status status = read_elements(npy, window, type, out);
@@ -162,14 +166,18 @@ static mesh_status open_file(mesh_npy *npy, mesh_vector_form form)
     mesh_npy_header header = npy->header;
     if (about.st_size - header.data_offset < header.data_bytes)
         return MESH_FAIL(MESH_ERR_FILE,
-                         "the file is cut short: shape %s needs %" PRId64 " bytes of data, and it has %" PRId64,
+                         "the file is cut short: shape %s needs %" PRId64
+                         " bytes of data, and it has %" PRId64,
                          mesh_npy_shape_text(header.shape).text, header.data_bytes,
                          (int64_t)about.st_size - header.data_offset);
 
     const int64_t *sizes = header.shape.sizes;
     bool is_row = header.shape.dims == 1 && form == MESH_AS_ROW;
-    int64_t rows = is_row ? 1 : sizes[0], cols = header.shape.dims == 2 ? sizes[1] : is_row ? sizes[0] : 1;
-    npy->source = (mesh_source){rows, cols, header.is_fortran_order && rows > 1 && cols > 1, read_window};
+    int64_t rows = is_row ? 1 : sizes[0], cols = header.shape.dims == 2 ? sizes[1]
+                                                 : is_row               ? sizes[0]
+                                                                        : 1;
+    npy->source =
+        (mesh_source){rows, cols, header.is_fortran_order && rows > 1 && cols > 1, read_window};
     return MESH_OK;
 }
 

@@ -17,8 +17,9 @@ static mesh_status write_piece(mesh_draft *draft, const mesh_matrix *matrix, mes
     int64_t size = (int64_t)mesh_type_size(matrix->info.type), ld = matrix->info.cols;
     int64_t rows_at_once = piece.cols == ld ? piece.rows : 1;
     for (int64_t i = 0; i < piece.rows && status == MESH_OK; i += rows_at_once)
-        status = mesh_draft_write(draft, MESH_NPY_WRITTEN_HEADER + ((piece.row + i) * ld + piece.col) * size,
-                                  host + i * piece.cols * size, rows_at_once * piece.cols * size);
+        status = mesh_draft_write(
+            draft, MESH_NPY_WRITTEN_HEADER + ((piece.row + i) * ld + piece.col) * size,
+            host + i * piece.cols * size, rows_at_once * piece.cols * size);
     return status;
 }
 
@@ -34,7 +35,8 @@ static mesh_status write_share(mesh_draft *draft, const mesh_matrix *matrix, mes
 
     char header[MESH_NPY_WRITTEN_HEADER];
     mesh_npy_format_header(info.type, shape, header);
-    mesh_status status = matrix->mesh->rank == 0 ? mesh_draft_write(draft, 0, header, sizeof header) : MESH_OK;
+    mesh_status status =
+        matrix->mesh->rank == 0 ? mesh_draft_write(draft, 0, header, sizeof header) : MESH_OK;
     for (mesh_window piece = {0};
          status == MESH_OK && mesh_window_next(matrix->share, mesh_piece_limit(info.type), &piece);)
         status = write_piece(draft, matrix, piece);

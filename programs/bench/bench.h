@@ -30,7 +30,8 @@ mesh_status bench_gemv(bench *session);
 mesh_status bench_scale(bench *session);
 
 /** Gives the median seconds of the work on a device. */
-mesh_status bench_time(mesh_device *device, mesh_work *work, void *context, int runs, double *seconds_out);
+mesh_status bench_time(mesh_device *device, mesh_work *work, void *context, int runs,
+                       double *seconds_out);
 
 /** Measures the unfused operations that a device can do in a second, and the bytes it can read. */
 mesh_status measure_flops(mesh_device *device, mesh_type type, double *rate_out);

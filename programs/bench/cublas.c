@@ -36,10 +36,11 @@ static cublasStatus_t multiply(cublasHandle_t handle, const mesh_product *p)
     cublasOperation_t a_op = p->a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
     cublasOperation_t b_op = p->b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
     if (p->type == MESH_F64)
-        return blas.cublasDgemm(handle, b_op, a_op, n, m, k, &wide_one, b, ldb, a, lda, &wide_zero, c, n);
+        return blas.cublasDgemm(handle, b_op, a_op, n, m, k, &wide_one, b, ldb, a, lda, &wide_zero,
+                                c, n);
     if (m == 1)
-        return blas.cublasSgemv(handle, b_op, p->b.transposed ? k : n, p->b.transposed ? n : k, &one,
-                                b, ldb, a, 1, &zero, c, 1);
+        return blas.cublasSgemv(handle, b_op, p->b.transposed ? k : n, p->b.transposed ? n : k,
+                                &one, b, ldb, a, 1, &zero, c, 1);
     return blas.cublasSgemm(handle, b_op, a_op, n, m, k, &one, b, ldb, a, lda, &zero, c, n);
 }
 

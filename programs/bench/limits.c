@@ -46,7 +46,8 @@ static mesh_status read_on_cpu(void *context)
     const size_t part = 1 << 22;
 #pragma omp parallel for num_threads(job->info->units)
     for (size_t at = 0; at < bytes_past_caches; at += part)
-        all_limits[job->info->isa][job->type]->read_all((char *)mesh_buffer_host(job->buffer) + at, part);
+        all_limits[job->info->isa][job->type]->read_all((char *)mesh_buffer_host(job->buffer) + at,
+                                                        part);
     return MESH_OK;
 }
 
@@ -62,7 +63,8 @@ static mesh_status measure(mesh_device *device, probe job, size_t bytes, const c
     if (status == MESH_OK && !is_cpu) status = mesh_kernel_get(device, &spec, &job.kernel);
 
     double seconds[RUNS];
-    if (status == MESH_OK) status = mesh_device_time(device, is_cpu ? on_cpu : launch, &job, RUNS, seconds);
+    if (status == MESH_OK)
+        status = mesh_device_time(device, is_cpu ? on_cpu : launch, &job, RUNS, seconds);
     *rate_out = 0;
     for (int run = 0; run < RUNS && status == MESH_OK; run++)
         *rate_out = fmax(*rate_out, job.work / seconds[run]);
@@ -80,7 +82,8 @@ mesh_status measure_flops(mesh_device *device, mesh_type type, double *rate_out)
 
 mesh_status measure_bandwidth(mesh_device *device, double *rate_out)
 {
-    probe job = {mesh_device_describe(device), MESH_F32, .count = LOADS, .work = (double)bytes_past_caches};
+    probe job = {mesh_device_describe(device), MESH_F32, .count = LOADS,
+                 .work = (double)bytes_past_caches};
     job.blocks = (int64_t)bytes_past_caches / 16 / THREADS / LOADS;
     return measure(device, job, bytes_past_caches, "read_all", read_on_cpu, rate_out);
 }

@@ -55,7 +55,8 @@ typedef struct workload {
     int64_t copy_elements;
 } workload;
 
-static mesh_status place_operand(workload *load, int which, int64_t elements, int copies, mesh_buffer **buffer_out)
+static mesh_status place_operand(workload *load, int which, int64_t elements, int copies,
+                                 mesh_buffer **buffer_out)
 {
     mesh_type type = load->product.type;
     size_t bytes = elements * mesh_type_size(type);
@@ -63,9 +64,11 @@ static mesh_status place_operand(workload *load, int which, int64_t elements, in
         load->host[which] = malloc(bytes);
         if (!load->host[which]) return mesh_out_of_memory();
         mesh_random_source random = mesh_random(1, elements, 0, which);
-        random.source.read(&random.source, (mesh_window){0, 0, 1, elements}, type, load->host[which]);
+        random.source.read(&random.source, (mesh_window){0, 0, 1, elements}, type,
+                           load->host[which]);
     }
-    mesh_status status = mesh_buffer_create(load->device, MESH_MEMORY_DEVICE, copies * bytes, buffer_out);
+    mesh_status status =
+        mesh_buffer_create(load->device, MESH_MEMORY_DEVICE, copies * bytes, buffer_out);
     for (int i = 0; i < copies && status == MESH_OK; i++)
         status = mesh_buffer_write(*buffer_out, mesh_copy_run(i * bytes, bytes), load->host[which]);
     return status;
@@ -76,9 +79,11 @@ static mesh_status place(workload *load, mesh_device *device)
     mesh_product *p = &load->product;
     load->device = device;
     mesh_status status = place_operand(load, 0, p->m * p->k, 1, &p->a.buffer);
-    if (status == MESH_OK) status = place_operand(load, 1, load->copy_elements, load->copies, &p->b.buffer);
+    if (status == MESH_OK)
+        status = place_operand(load, 1, load->copy_elements, load->copies, &p->b.buffer);
     if (status != MESH_OK) return status;
-    return mesh_buffer_create(device, MESH_MEMORY_DEVICE, p->m * p->n * mesh_type_size(p->type), &p->c.buffer);
+    return mesh_buffer_create(device, MESH_MEMORY_DEVICE, p->m * p->n * mesh_type_size(p->type),
+                              &p->c.buffer);
 }
 
 static void unplace(workload *load)
@@ -121,16 +126,20 @@ static mesh_status check_bits(const workload *load, bool *bits_ok_out)
 {
     const mesh_product *p = &load->product;
     size_t size = mesh_type_size(p->type);
-    int64_t rows = mesh_min(p->m, SAMPLE_SIDE), cols = mesh_min(p->n, SAMPLE_SIDE * SAMPLE_SIDE / rows);
+    int64_t rows = mesh_min(p->m, SAMPLE_SIDE),
+            cols = mesh_min(p->n, SAMPLE_SIDE * SAMPLE_SIDE / rows);
     int64_t a_row = p->a.transposed ? 1 : p->a.ld, a_term = p->a.transposed ? p->a.ld : 1;
     int64_t b_col = p->b.transposed ? p->b.ld : 1, b_term = p->b.transposed ? 1 : p->b.ld;
     mesh_status status = MESH_OK;
     *bits_ok_out = true;
     for (int64_t at = 0; at < rows * cols && status == MESH_OK; at++) {
-        int64_t i = at / cols * (p->m - 1) / mesh_max(rows - 1, 1), j = at % cols * (p->n - 1) / mesh_max(cols - 1, 1);
+        int64_t i = at / cols * (p->m - 1) / mesh_max(rows - 1, 1),
+                j = at % cols * (p->n - 1) / mesh_max(cols - 1, 1);
         mesh_f64_bits got = {0}, want = {0};
-        mesh_ref_gemm(p->type, 1, 1, p->k, 1, (mesh_ref_matrix){load->host[0] + i * a_row * size, 0, a_term},
-                      (mesh_ref_matrix){load->host[1] + j * b_col * size, b_term, 0}, 0, (mesh_ref_matrix){&want});
+        mesh_ref_gemm(p->type, 1, 1, p->k, 1,
+                      (mesh_ref_matrix){load->host[0] + i * a_row * size, 0, a_term},
+                      (mesh_ref_matrix){load->host[1] + j * b_col * size, b_term, 0}, 0,
+                      (mesh_ref_matrix){&want});
         status = mesh_buffer_read(p->c.buffer, mesh_copy_run((i * p->n + j) * size, size), &got);
         *bits_ok_out &= got.bits == want.bits;
     }
@@ -141,8 +150,10 @@ mesh_status contest_time(const contest *rivals, bench_case shape, bool cold, ben
 {
     workload load = {
         .product = {shape.type, shape.m, shape.n, shape.k, .alpha = 1,
-                    .a = {.ld = shape.transpose_a ? shape.m : shape.k, .transposed = shape.transpose_a},
-                    .b = {.ld = shape.transpose_b ? shape.k : shape.n, .transposed = shape.transpose_b},
+                    .a = {.ld = shape.transpose_a ? shape.m : shape.k,
+                          .transposed = shape.transpose_a},
+                    .b = {.ld = shape.transpose_b ? shape.k : shape.n,
+                          .transposed = shape.transpose_b},
                     .c = {.ld = shape.n}},
         .copy_elements = mesh_round_up(shape.k * shape.n, COPY_ALIGNMENT),
     };
@@ -157,7 +168,8 @@ mesh_status contest_time(const contest *rivals, bench_case shape, bool cold, ben
         status = place(&load, rivals->peer_device);
     }
     line->peer = rivals->peer_name;
-    if (status == MESH_OK && rivals->peer) status = time_one(&load, rivals->peer, &line->peer_seconds);
+    if (status == MESH_OK && rivals->peer)
+        status = time_one(&load, rivals->peer, &line->peer_seconds);
     unplace(&load);
     free(load.host[0]);
     free(load.host[1]);

@@ -18,7 +18,8 @@ typedef struct bench_settings {
     uint64_t size;
 } bench_settings;
 
-mesh_status bench_time(mesh_device *device, mesh_work *work, void *context, int runs, double *seconds_out)
+mesh_status bench_time(mesh_device *device, mesh_work *work, void *context, int runs,
+                       double *seconds_out)
 {
     double seconds[runs];
     mesh_status status = mesh_device_time(device, work, context, runs, seconds);
@@ -33,10 +34,11 @@ static json_t *measured(double figure)
 
 static void print_json_line(const char *device, bench_line line)
 {
-    json_t *object = json_pack("{s:s, s:s, s:s, s:o, s:s?, s:o, s:o, s:o, s:b}", "suite", line.suite, "case",
-                               line.name, "device", device, "seconds", measured(line.seconds), "peer", line.peer,
-                               "peer_seconds", measured(line.peer_seconds), "ratio", measured(line.peer_seconds / line.seconds),
-                               "limit_fraction", measured(line.limit_fraction), "bits_ok", line.bits_ok);
+    json_t *object = json_pack(
+        "{s:s, s:s, s:s, s:o, s:s?, s:o, s:o, s:o, s:b}", "suite", line.suite, "case", line.name,
+        "device", device, "seconds", measured(line.seconds), "peer", line.peer, "peer_seconds",
+        measured(line.peer_seconds), "ratio", measured(line.peer_seconds / line.seconds),
+        "limit_fraction", measured(line.limit_fraction), "bits_ok", line.bits_ok);
     if (line.details) json_object_update(object, line.details);
     print_json(object);
 }
@@ -47,11 +49,13 @@ static void print_text_line(bench_line line)
     if (line.flops > 0) printf(" %8.3f TFLOP/s", 1e-12 * line.flops / line.seconds);
     if (line.bytes > 0) printf(" %8.1f GB/s", 1e-9 * line.bytes / line.seconds);
     if (line.limit_fraction > 0) printf(", %3.0f%% of the limit", 100 * line.limit_fraction);
-    if (line.peer) printf(", %.2fx %s (%.1f us)", line.peer_seconds / line.seconds, line.peer, 1e6 * line.peer_seconds);
+    if (line.peer)
+        printf(", %.2fx %s (%.1f us)", line.peer_seconds / line.seconds, line.peer,
+               1e6 * line.peer_seconds);
     puts(line.bits_ok ? ", bits ok" : ", BITS DIFFER");
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach (line.details, key, value)
+    json_object_foreach(line.details, key, value)
         printf("      %s %.3f\n", key, json_number_value(value));
 }
 
@@ -59,7 +63,8 @@ void bench_print(bench *session, bench_line line)
 {
     program_run *run = session->run;
     run->bits_differ |= !line.bits_ok;
-    if (mesh_rank(run->mesh) == 0 && run->json) print_json_line(mesh_describe(run->mesh, 0)->device.name, line);
+    if (mesh_rank(run->mesh) == 0 && run->json)
+        print_json_line(mesh_describe(run->mesh, 0)->device.name, line);
     if (mesh_rank(run->mesh) == 0 && !run->json) print_text_line(line);
     fflush(stdout);
     json_decref(line.details);
@@ -90,7 +95,8 @@ static mesh_status run_suites(void *context, program_run *run)
 {
     const bench_settings *settings = context;
     bench session = {run, (int64_t)settings->size};
-    mesh_status status = mesh_require_same(run->mesh, "suites %#x, --size %ld", settings->chosen, (long)session.size);
+    mesh_status status = mesh_require_same(run->mesh, "suites %#x, --size %ld", settings->chosen,
+                                           (long)session.size);
     if (status == MESH_OK && !run->json && mesh_rank(run->mesh) == 0) print_ranks(run->mesh);
     for (int i = 0; i < MESH_COUNT(suites) && status == MESH_OK; i++)
         if (settings->chosen >> i & 1) status = suites[i].run(&session);

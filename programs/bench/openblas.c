@@ -4,12 +4,16 @@
 
 /* From CBLAS, whose header need not be installed. */
 enum { ROW_MAJOR = 101, AS_STORED = 111, TRANSPOSED = 112 };
-void cblas_sgemm(int, int, int, int, int, int, float, const float *, int, const float *, int, float, float *, int);
-void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, const double *, int, double, double *, int);
-void cblas_sgemv(int, int, int, int, float, const float *, int, const float *, int, float, float *, int);
+void cblas_sgemm(int, int, int, int, int, int, float, const float *, int, const float *, int, float,
+                 float *, int);
+void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, const double *, int,
+                 double, double *, int);
+void cblas_sgemv(int, int, int, int, float, const float *, int, const float *, int, float, float *,
+                 int);
 void openblas_set_num_threads(int);
 
-#define OPENBLAS_FUNCTIONS(X) X(cblas_sgemm) X(cblas_dgemm) X(cblas_sgemv) X(openblas_set_num_threads)
+#define OPENBLAS_FUNCTIONS(X) \
+    X(cblas_sgemm) X(cblas_dgemm) X(cblas_sgemv) X(openblas_set_num_threads)
 
 static struct {
     OPENBLAS_FUNCTIONS(MESH_FUNCTION_POINTER)
@@ -36,7 +40,8 @@ mesh_status openblas_gemm(mesh_device *device, const mesh_product *p)
     (void)device;
     int m = (int)p->m, n = (int)p->n, k = (int)p->k, lda = (int)p->a.ld, ldb = (int)p->b.ld;
     void *a = address(p->a, p->type), *b = address(p->b, p->type), *c = address(p->c, p->type);
-    int a_op = p->a.transposed ? TRANSPOSED : AS_STORED, b_op = p->b.transposed ? TRANSPOSED : AS_STORED;
+    int a_op = p->a.transposed ? TRANSPOSED : AS_STORED,
+        b_op = p->b.transposed ? TRANSPOSED : AS_STORED;
     if (p->type == MESH_F64)
         blas.cblas_dgemm(ROW_MAJOR, a_op, b_op, m, n, k, 1, a, lda, b, ldb, 0, c, n);
     else if (m == 1 && p->b.transposed)

@@ -13,7 +13,8 @@ void Cblacs_gridexit(int);
 int numroc_(const int *, const int *, const int *, const int *, const int *);
 void psgemm_(const char *, const char *, const int *, const int *, const int *, const float *,
              const float *, const int *, const int *, const int *, const float *, const int *,
-             const int *, const int *, const float *, float *, const int *, const int *, const int *);
+             const int *, const int *, const float *, float *, const int *, const int *,
+             const int *);
 
 #define SCALAPACK_FUNCTIONS(X) \
     X(Cblacs_get) X(Cblacs_gridinit) X(Cblacs_gridinfo) X(Cblacs_gridexit) X(numroc_) X(psgemm_)
@@ -46,13 +47,15 @@ mesh_status scalapack_begin(int n, int rows, int cols, scalapack_job *job)
     int ld = (int)mesh_max(1, lib.numroc_(&n, &block, &row, &first_rank, &rows));
     int width = (int)mesh_max(1, lib.numroc_(&n, &block, &col, &first_rank, &cols));
     const int dense = 1;
-    *job = (scalapack_job){job->context, n, {dense, job->context, n, n, block, block, first_rank, first_rank, ld}};
+    *job = (scalapack_job){
+        job->context, n, {dense, job->context, n, n, block, block, first_rank, first_rank, ld}};
 
     mesh_random_source random = mesh_random(width, ld, 0, 0);
     for (int i = 0; i < MESH_COUNT(job->matrices); i++) {
         job->matrices[i] = calloc((size_t)ld * width, sizeof(float));
         if (!job->matrices[i]) return mesh_out_of_memory();
-        random.source.read(&random.source, (mesh_window){0, 0, width, ld}, MESH_F32, job->matrices[i]);
+        random.source.read(&random.source, (mesh_window){0, 0, width, ld}, MESH_F32,
+                           job->matrices[i]);
     }
     return MESH_OK;
 }
@@ -65,8 +68,8 @@ mesh_status scalapack_multiply(void *context)
     const int *n = &job->n, *descriptor = job->descriptor;
     if (job->context >= 0)
         lib.psgemm_("N", "N", n, n, n, &one, job->matrices[0], &first, &first, descriptor,
-                    job->matrices[1], &first, &first, descriptor, &zero, job->matrices[2], &first, &first,
-                    descriptor);
+                    job->matrices[1], &first, &first, descriptor, &zero, job->matrices[2], &first,
+                    &first, descriptor);
     return MESH_OK;
 }
 

@@ -24,13 +24,16 @@ static double peak_bytes(const mesh_rank_info *info)
     return (double)(info->device.is_gpu ? info->device.peak_bytes : info->resident_bytes);
 }
 
-static mesh_status measure_memory(mesh_ranks *mesh, const mesh_matrix *c, const double *before, double *ratio_out)
+static mesh_status measure_memory(mesh_ranks *mesh, const mesh_matrix *c, const double *before,
+                                  double *ratio_out)
 {
     mesh_status status = mesh_refresh_info(mesh);
     for (int rank = 0; rank < mesh_size(mesh); rank++) {
         mesh_window share = mesh_matrix_share(c, rank);
         double shares = 3 * (double)share.rows * (double)share.cols * sizeof(float);
-        if (shares > 0) *ratio_out = fmax(*ratio_out, (peak_bytes(mesh_describe(mesh, rank)) - before[rank]) / shares);
+        if (shares > 0)
+            *ratio_out =
+                fmax(*ratio_out, (peak_bytes(mesh_describe(mesh, rank)) - before[rank]) / shares);
     }
     return status;
 }
@@ -53,7 +56,8 @@ static mesh_status multiply(mesh_ranks *mesh, int64_t n, int runs, outcome *resu
     mesh_check check = {0};
     if (status == MESH_OK) status = time_product(mesh, args, runs, &result->seconds);
     if (status == MESH_OK) status = measure_memory(mesh, args.c, before, &result->memory);
-    if (status == MESH_OK) status = mesh_check_product(&sources[0].source, &sources[1].source, args.c, &check);
+    if (status == MESH_OK)
+        status = mesh_check_product(&sources[0].source, &sources[1].source, args.c, &check);
     if (status == MESH_OK) status = mesh_matrix_digest(args.c, &result->digest);
     if (status == MESH_OK) result->grid = mesh_matrix_describe(args.c)->grid;
     result->bits_ok = check.mismatches == 0;
@@ -66,7 +70,8 @@ static mesh_status multiply(mesh_ranks *mesh, int64_t n, int runs, outcome *resu
 static mesh_status multiply_alone(const mesh_rank_info *first, int64_t n, outcome *result)
 {
     char device[sizeof first->device.name];
-    snprintf(device, sizeof device, "%.*s", (int)strcspn(first->device.name, " "), first->device.name);
+    snprintf(device, sizeof device, "%.*s", (int)strcspn(first->device.name, " "),
+             first->device.name);
     mesh_ranks *lone = NULL;
     mesh_status status = mesh_open(MPI_COMM_NULL, &(mesh_options){.device = device}, &lone);
     if (status != MESH_OK) return status;
@@ -76,7 +81,8 @@ static mesh_status multiply_alone(const mesh_rank_info *first, int64_t n, outcom
     return status;
 }
 
-static mesh_status time_scalapack(mesh_ranks *mesh, int64_t n, mesh_grid grid, int runs, double *seconds_out)
+static mesh_status time_scalapack(mesh_ranks *mesh, int64_t n, mesh_grid grid, int runs,
+                                  double *seconds_out)
 {
     scalapack_job job;
     mesh_status status = mesh_agree(mesh, scalapack_begin((int)n, grid.rows, grid.cols, &job));
@@ -89,7 +95,8 @@ static mesh_status open_peer(mesh_ranks *mesh)
 {
     const mesh_rank_info *own = mesh_describe(mesh, mesh_rank(mesh));
     if (mesh_size(mesh) == 1 || own->device.backend != MESH_CPU)
-        return mesh_agree(mesh, MESH_FAIL(MESH_ERR_DEVICE, "ScaLAPACK is timed on several cpu ranks"));
+        return mesh_agree(mesh,
+                          MESH_FAIL(MESH_ERR_DEVICE, "ScaLAPACK is timed on several cpu ranks"));
     return mesh_agree(mesh, scalapack_open(own->threads));
 }
 
@@ -107,7 +114,8 @@ static mesh_status add_peer(mesh_ranks *mesh, int64_t n, mesh_grid grid, bench_l
     line->peer = "ScaLAPACK";
     json_object_set_new(line->details, "peer_seconds_alone", json_real(alone));
     json_object_set_new(line->details, "peer_efficiency", json_real(efficiency));
-    json_object_set_new(line->details, "efficiency_ratio", json_real(line->limit_fraction / efficiency));
+    json_object_set_new(line->details, "efficiency_ratio",
+                        json_real(line->limit_fraction / efficiency));
     return status;
 }
 
@@ -119,16 +127,20 @@ mesh_status bench_scale(bench *session)
     mesh_status status = multiply(mesh, n, RUNS_TOGETHER, &together);
     outcome alone = together;
     if (status == MESH_OK && mesh_size(mesh) > 1)
-        status = mesh_agree(mesh, mesh_rank(mesh) == 0 ? multiply_alone(mesh_describe(mesh, 0), n, &alone) : MESH_OK);
+        status = mesh_agree(mesh, mesh_rank(mesh) == 0
+                                      ? multiply_alone(mesh_describe(mesh, 0), n, &alone)
+                                      : MESH_OK);
     if (status != MESH_OK) return status;
 
     double efficiency = alone.seconds / together.seconds / mesh_size(mesh);
     bench_line line = {"scale", .seconds = together.seconds, .flops = 2 * pow((double)n, 3),
                        .limit_fraction = efficiency,
-                       .bits_ok = together.bits_ok && !strcmp(together.digest.text, alone.digest.text)};
-    snprintf(line.name, sizeof line.name, "f32 n=%" PRId64 " on %dx%d ranks", n, together.grid.rows, together.grid.cols);
-    line.details = json_pack("{s:f, s:f, s:f}", "seconds_alone", alone.seconds, "efficiency", efficiency,
-                             "memory_over_share", together.memory);
+                       .bits_ok =
+                           together.bits_ok && !strcmp(together.digest.text, alone.digest.text)};
+    snprintf(line.name, sizeof line.name, "f32 n=%" PRId64 " on %dx%d ranks", n, together.grid.rows,
+             together.grid.cols);
+    line.details = json_pack("{s:f, s:f, s:f}", "seconds_alone", alone.seconds, "efficiency",
+                             efficiency, "memory_over_share", together.memory);
     status = add_peer(mesh, n, together.grid, &line);
     if (status == MESH_OK)
         bench_print(session, line);

@@ -45,20 +45,25 @@ static mesh_status take_device(void *shared, const char *value)
 
 static mesh_status take_weight(void *shared, const char *value)
 {
-    return parse_positive(value, &((shared_settings *)shared)->mesh.weight) ? MESH_OK : expected("a number above 0");
+    return parse_positive(value, &((shared_settings *)shared)->mesh.weight)
+               ? MESH_OK
+               : expected("a number above 0");
 }
 
 static mesh_status take_timeout(void *shared, const char *value)
 {
     double *timeout = &((shared_settings *)shared)->mesh.timeout;
-    return parse_positive(value, timeout) && *timeout >= 1 ? MESH_OK : expected("seconds, at least 1");
+    return parse_positive(value, timeout) && *timeout >= 1 ? MESH_OK
+                                                           : expected("seconds, at least 1");
 }
 
 static const program_option shared_options[] = {
     {"device", 0, "NAME", "auto (a GPU, else the CPU), cuda[:N], opencl[:N] or cpu", take_device},
     {"weight", 0, "W", "this rank's share of the work (default: by its device)", take_weight},
-    {"timeout", 0, "SECONDS", "end the job if a rank is silent this long (default 300)", take_timeout},
-    {"json", 0, NULL, "print each result as one line of JSON", .flag = offsetof(shared_settings, json)},
+    {"timeout", 0, "SECONDS", "end the job if a rank is silent this long (default 300)",
+     take_timeout},
+    {"json", 0, NULL, "print each result as one line of JSON",
+     .flag = offsetof(shared_settings, json)},
     {"help", 'h', NULL, "print this", .flag = offsetof(shared_settings, help)},
     {"version", 0, NULL, "print the version", .flag = offsetof(shared_settings, version)},
     {0},
@@ -79,7 +84,8 @@ static void add_options(option_table *table, const program_option *option, void 
 {
     for (; option->name && table->count < MOST_OPTIONS; option++, table->count++) {
         int code = option->letter ? option->letter : FIRST_CODE + table->count;
-        table->longs[table->count] = (struct option){option->name, option->value != NULL, NULL, code};
+        table->longs[table->count] =
+            (struct option){option->name, option->value != NULL, NULL, code};
         table->owners[table->count].option = option;
         table->owners[table->count].settings = settings;
         char *end = table->letters + strlen(table->letters);
@@ -94,7 +100,8 @@ static mesh_status take_option(const option_table *table, int code, const char *
         if (table->longs[i].val != code) continue;
         const program_option *option = table->owners[i].option;
         if (!option->value) *((bool *)table->owners[i].settings + option->flag) = true;
-        if (!option->value || option->take(table->owners[i].settings, optarg) == MESH_OK) return MESH_OK;
+        if (!option->value || option->take(table->owners[i].settings, optarg) == MESH_OK)
+            return MESH_OK;
         return MESH_FAIL(MESH_ERR_ARGUMENT, "--%s '%s': %s", option->name, optarg, mesh_error());
     }
     if (code == ':') return MESH_FAIL(MESH_ERR_ARGUMENT, "%s needs a value", word);

@@ -28,8 +28,9 @@ static mesh_status flush_results(void)
 static mesh_status perform(const program *self, const shared_settings *shared, program_run *run)
 {
     mesh_ranks *mesh = run->mesh;
-    mesh_status status = mesh_require_same(mesh, "%s %s%s%s", self->name, mesh_version(),
-                                           shared->help ? " --help" : "", shared->version ? " --version" : "");
+    mesh_status status =
+        mesh_require_same(mesh, "%s %s%s%s", self->name, mesh_version(),
+                          shared->help ? " --help" : "", shared->version ? " --version" : "");
     if (status != MESH_OK) return status;
 
     bool is_first = mesh_rank(mesh) == 0;

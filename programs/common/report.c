@@ -9,10 +9,10 @@ void describe_ranks(const mesh_ranks *mesh, json_t *report)
         const char *bus_id = info->device.bus_id;
         /* A name that is not UTF-8 becomes null. */
         json_array_append_new(
-            ranks, json_pack("{s:o?, s:o?, s:s?, s:i, s:f, s:I, s:I}", "host", json_string(info->host),
-                             "device", json_string(info->device.name), "bus_id", *bus_id ? bus_id : NULL,
-                             "threads", info->threads, "weight", info->weight,
-                             "peak_bytes", (json_int_t)info->device.peak_bytes,
+            ranks, json_pack("{s:o?, s:o?, s:s?, s:i, s:f, s:I, s:I}", "host",
+                             json_string(info->host), "device", json_string(info->device.name),
+                             "bus_id", *bus_id ? bus_id : NULL, "threads", info->threads, "weight",
+                             info->weight, "peak_bytes", (json_int_t)info->device.peak_bytes,
                              "resident_bytes", (json_int_t)info->resident_bytes));
     }
     json_object_set_new(report, "transport", json_string(mesh_transport(mesh)));

@@ -16,7 +16,8 @@ double median(double *values, int count)
     return values[(count - 1) / 2];
 }
 
-mesh_status time_on_mesh(mesh_ranks *mesh, mesh_work *work, void *context, int runs, double *seconds_out)
+mesh_status time_on_mesh(mesh_ranks *mesh, mesh_work *work, void *context, int runs,
+                         double *seconds_out)
 {
     double *seconds = calloc(runs, sizeof *seconds);
     mesh_status status = mesh_agree(mesh, seconds ? MESH_OK : mesh_out_of_memory());

@@ -6,8 +6,10 @@
 /** Sorts the values and returns the middle one: the lower, of an even count. */
 double median(double *values, int count);
 
-/** Runs the work `runs` times, from barrier to barrier, and gives the median seconds. Collective. */
-mesh_status time_on_mesh(mesh_ranks *mesh, mesh_work *work, void *context, int runs, double *seconds_out);
+/** Runs the work `runs` times, from barrier to barrier, and gives the median seconds. Collective.
+ */
+mesh_status time_on_mesh(mesh_ranks *mesh, mesh_work *work, void *context, int runs,
+                         double *seconds_out);
 
 /** Does so for a product, after compiling and allocating for it. */
 mesh_status time_product(mesh_ranks *mesh, mesh_gemm_args args, int runs, double *seconds_out);

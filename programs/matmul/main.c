@@ -25,14 +25,16 @@ static mesh_status require_same_options(const matmul *job)
     const matmul_settings *s = job->settings;
     char operands[128] = "A.npy B.npy";
     if (s->has_size)
-        snprintf(operands, sizeof operands, "--size %" PRIu64 "x%" PRIu64 "x%" PRIu64 " --seed %" PRIu64 " --type %s",
+        snprintf(operands, sizeof operands,
+                 "--size %" PRIu64 "x%" PRIu64 "x%" PRIu64 " --seed %" PRIu64 " --type %s",
                  s->size[0], s->size[1], s->size[2], s->seed, mesh_type_name(s->type));
     mesh_status status = mesh_require_same(job->mesh, "%s", operands);
-    if (status == MESH_OK) status = mesh_require_same(job->mesh, "--grid %dx%d", s->grid.rows, s->grid.cols);
+    if (status == MESH_OK)
+        status = mesh_require_same(job->mesh, "--grid %dx%d", s->grid.rows, s->grid.cols);
     if (status != MESH_OK) return status;
-    return mesh_require_same(job->mesh, "--repeat %d%s%s%s%s%s", s->repeat, s->check ? " --check" : "",
-                             *s->expected.text ? " --expect " : "", s->expected.text,
-                             s->output ? " -o " : "", s->output ? s->output : "");
+    return mesh_require_same(job->mesh, "--repeat %d%s%s%s%s%s", s->repeat,
+                             s->check ? " --check" : "", *s->expected.text ? " --expect " : "",
+                             s->expected.text, s->output ? " -o " : "", s->output ? s->output : "");
 }
 
 static void generate_operands(matmul *job)
@@ -60,11 +62,13 @@ static mesh_status open_operand(matmul *job, int which)
     const mesh_source *source = job->sources[which] = &file->source;
     if (file->header.element_bytes == sizeof(double)) job->result.c.type = MESH_F64;
     mesh_npy_shape *shape = &job->result.shape;
-    if (file->header.shape.dims == 2) shape->sizes[shape->dims++] = which == A ? source->rows : source->cols;
+    if (file->header.shape.dims == 2)
+        shape->sizes[shape->dims++] = which == A ? source->rows : source->cols;
 
     char whole_path[PATH_MAX];
-    return mesh_require_same(job->mesh, "%s, f%d of shape %s", realpath(path, whole_path) ? whole_path : path,
-                             8 * file->header.element_bytes, mesh_npy_shape_text(file->header.shape).text);
+    return mesh_require_same(
+        job->mesh, "%s, f%d of shape %s", realpath(path, whole_path) ? whole_path : path,
+        8 * file->header.element_bytes, mesh_npy_shape_text(file->header.shape).text);
 }
 
 static mesh_status open_operands(matmul *job)
@@ -72,7 +76,9 @@ static mesh_status open_operands(matmul *job)
     mesh_status status = open_operand(job, A);
     if (status == MESH_OK) status = open_operand(job, B);
     if (status != MESH_OK || job->sources[A]->cols == job->sources[B]->rows) return status;
-    return MESH_FAIL(MESH_ERR_ARGUMENT, "the shapes do not match: %s is %s and %s is %s, and %" PRId64 " is not %" PRId64,
+    return MESH_FAIL(MESH_ERR_ARGUMENT,
+                     "the shapes do not match: %s is %s and %s is %s, and %" PRId64
+                     " is not %" PRId64,
                      job->files[A]->path, mesh_npy_shape_text(job->files[A]->header.shape).text,
                      job->files[B]->path, mesh_npy_shape_text(job->files[B]->header.shape).text,
                      job->sources[A]->cols, job->sources[B]->rows);
@@ -81,9 +87,11 @@ static mesh_status open_operands(matmul *job)
 static mesh_status create_matrices(matmul *job)
 {
     matmul_result *result = &job->result;
-    mesh_matrix_info c = {result->c.type, job->sources[A]->rows, job->sources[B]->cols, job->settings->grid};
+    mesh_matrix_info c = {result->c.type, job->sources[A]->rows, job->sources[B]->cols,
+                          job->settings->grid};
     result->k = job->sources[A]->cols;
-    double elements = (double)c.rows * (double)c.cols + ((double)c.rows + (double)c.cols) * (double)result->k;
+    double elements =
+        (double)c.rows * (double)c.cols + ((double)c.rows + (double)c.cols) * (double)result->k;
     mesh_status status = mesh_require_room(job->mesh, elements * (double)mesh_type_size(c.type));
     if (status == MESH_OK) status = mesh_matrix_create(job->mesh, c, &job->matrices[C]);
     if (status == MESH_OK) result->c = *mesh_matrix_describe(job->matrices[C]);
@@ -102,7 +110,8 @@ static mesh_status save(const matmul *job, bool is_final)
     if (!job->settings->output) return MESH_OK;
     mesh_draft *draft = NULL;
     const mesh_matrix *c = job->matrices[C];
-    mesh_status status = mesh_draft_open(job->mesh, job->settings->output, mesh_npy_file_bytes(c), &draft);
+    mesh_status status =
+        mesh_draft_open(job->mesh, job->settings->output, mesh_npy_file_bytes(c), &draft);
     if (status == MESH_OK && is_final) {
         progress_stage("saving");
         leftover_set(mesh_draft_name(draft));
@@ -134,13 +143,17 @@ static mesh_status compute(matmul *job)
 {
     const matmul_settings *settings = job->settings;
     matmul_result *result = &job->result;
-    mesh_gemm_args args = {.alpha = 1, .a = job->matrices[A], .b = job->matrices[B], .c = job->matrices[C],
+    mesh_gemm_args args = {.alpha = 1,
+                           .a = job->matrices[A],
+                           .b = job->matrices[B],
+                           .c = job->matrices[C],
                            .tile = settings->tile};
     progress_stage("multiplying");
     mesh_status status = time_product(job->mesh, args, settings->repeat, &result->seconds);
     progress_stage("hashing");
     if (status == MESH_OK) status = mesh_matrix_digest(args.c, &result->digest);
-    result->is_unexpected = *settings->expected.text && strcmp(settings->expected.text, result->digest.text) != 0;
+    result->is_unexpected =
+        *settings->expected.text && strcmp(settings->expected.text, result->digest.text) != 0;
     progress_stage("checking");
     if (status == MESH_OK && settings->check)
         status = mesh_check_product(job->sources[A], job->sources[B], args.c, &result->check);
@@ -162,7 +175,8 @@ static mesh_status run_matmul(void *settings, program_run *run)
     if (status == MESH_OK && is_first) {
         matmul_report(run, settings, &job.result);
         if (run->bits_differ)
-            console_message(job.settings->output ? "the bits differ, so the result was not saved" : "the bits differ");
+            console_message(job.settings->output ? "the bits differ, so the result was not saved"
+                                                 : "the bits differ");
     }
     for (int i = A; i <= C; i++)
         mesh_matrix_free(job.matrices[i]);

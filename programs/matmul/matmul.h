@@ -31,6 +31,7 @@ typedef struct matmul_result {
     bool is_unexpected;
 } matmul_result;
 
-void matmul_report(const program_run *run, const matmul_settings *settings, const matmul_result *result);
+void matmul_report(const program_run *run, const matmul_settings *settings,
+                   const matmul_result *result);
 
 #endif

@@ -16,14 +16,18 @@ static mesh_status take_size(void *context, const char *value)
 {
     matmul_settings *settings = context;
     settings->has_size = true;
-    return parse_sizes(value, 3, MESH_MAX_ELEMENTS, settings->size) ? MESH_OK : expected("MxNxK, each from 0 to 2^56");
+    return parse_sizes(value, 3, MESH_MAX_ELEMENTS, settings->size)
+               ? MESH_OK
+               : expected("MxNxK, each from 0 to 2^56");
 }
 
 static mesh_status take_seed(void *context, const char *value)
 {
     matmul_settings *settings = context;
     settings->has_seed_or_type = true;
-    return parse_sizes(value, 1, UINT64_MAX, &settings->seed) ? MESH_OK : expected("a whole number below 2^64");
+    return parse_sizes(value, 1, UINT64_MAX, &settings->seed)
+               ? MESH_OK
+               : expected("a whole number below 2^64");
 }
 
 static mesh_status take_type(void *context, const char *value)
@@ -97,11 +101,14 @@ mesh_status matmul_take_operands(void *context, int count, char **operands)
 {
     matmul_settings *settings = context;
     if (settings->has_size)
-        return count ? MESH_FAIL(MESH_ERR_ARGUMENT, "give two files or --size, and not both") : MESH_OK;
+        return count ? MESH_FAIL(MESH_ERR_ARGUMENT, "give two files or --size, and not both")
+                     : MESH_OK;
     if (count != 2)
-        return MESH_FAIL(MESH_ERR_ARGUMENT, "give two .npy files (there are %d), or --size: see --help", count);
+        return MESH_FAIL(MESH_ERR_ARGUMENT,
+                         "give two .npy files (there are %d), or --size: see --help", count);
     if (settings->has_seed_or_type)
-        return MESH_FAIL(MESH_ERR_ARGUMENT, "--seed and --type go with --size: files bring their own type");
+        return MESH_FAIL(MESH_ERR_ARGUMENT,
+                         "--seed and --type go with --size: files bring their own type");
     settings->paths[0] = operands[0];
     settings->paths[1] = operands[1];
     return MESH_OK;

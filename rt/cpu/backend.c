@@ -36,8 +36,9 @@ static mesh_status open_device(mesh_device *device, int index)
     while (wanted && *wanted && isa >= 0 && strcmp(wanted, isa_names[isa]) != 0)
         isa--;
     if (isa < 0)
-        return MESH_FAIL(MESH_ERR_DEVICE, "MESH_CPU_ISA is '%s', and this CPU runs generic up to %s",
-                         wanted, isa_names[widest_isa()]);
+        return MESH_FAIL(MESH_ERR_DEVICE,
+                         "MESH_CPU_ISA is '%s', and this CPU runs generic up to %s", wanted,
+                         isa_names[widest_isa()]);
 
     mesh_device_info *info = &device->info;
     snprintf(info->name, sizeof info->name, "cpu %s", isa_names[isa]);

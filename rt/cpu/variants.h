@@ -9,12 +9,15 @@
 #define MESH_CPU_NAME(name, suffix) MESH_CPU_JOIN(name, suffix)
 #define MESH_CPU_JOIN(name, suffix) name##_##suffix
 
-#define MESH_DECLARE_CPU_VARIANTS(type, name)                                           \
+#define MESH_DECLARE_CPU_VARIANTS(type, name)                                               \
     extern const type name##_generic_32, name##_generic_64, name##_avx2_32, name##_avx2_64, \
         name##_avx512_32, name##_avx512_64
 
 /** The rows of a table of pointers, indexed by mesh_isa and then mesh_type. */
-#define MESH_CPU_PAIR(name) {&name##_32, &name##_64}
+#define MESH_CPU_PAIR(name)    \
+    {                          \
+        &name##_32, &name##_64 \
+    }
 #ifdef __x86_64__
 #define MESH_CPU_VARIANTS(name) \
     MESH_CPU_PAIR(name##_generic), MESH_CPU_PAIR(name##_avx2), MESH_CPU_PAIR(name##_avx512)

@@ -11,17 +11,21 @@
 #include "rt/cuda/nvrtc_compiler.h"
 #include "rt/library.h"
 
-#define DRIVER_FUNCTIONS(X)                                                                       \
-    X(cuInit) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName)           \
-    X(cuDeviceGetPCIBusId) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain)                    \
-    X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuStreamCreate)         \
-    X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamBeginCapture)        \
-    X(cuStreamEndCapture) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)                     \
-    X(cuEventElapsedTime) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuGraphDestroy)       \
-    X(cuGraphExecDestroy) X(cuMemAlloc) X(cuMemFree) X(cuMemAllocHost) X(cuMemFreeHost)           \
-    X(cuMemsetD8Async) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpy2DAsync)               \
-    X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncSetAttribute)            \
-    X(cuLaunchKernelEx)
+#define DRIVER_FUNCTIONS(X)                                                                        \
+    X(cuInit)                                                                                      \
+    X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName)                      \
+        X(cuDeviceGetPCIBusId) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain)                 \
+            X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuStreamCreate)  \
+                X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent)                     \
+                    X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuEventCreate)                 \
+                        X(cuEventDestroy) X(cuEventRecord) X(cuEventElapsedTime)                   \
+                            X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuGraphDestroy)      \
+                                X(cuGraphExecDestroy) X(cuMemAlloc) X(cuMemFree) X(cuMemAllocHost) \
+                                    X(cuMemFreeHost) X(cuMemsetD8Async) X(cuMemcpyHtoDAsync)       \
+                                        X(cuMemcpyDtoHAsync) X(cuMemcpy2DAsync)                    \
+                                            X(cuModuleLoadData) X(cuModuleUnload)                  \
+                                                X(cuModuleGetFunction) X(cuFuncSetAttribute)       \
+                                                    X(cuLaunchKernelEx)
 
 static struct {
     DRIVER_FUNCTIONS(MESH_FUNCTION_POINTER)
@@ -91,7 +95,8 @@ static CUresult describe(CUdevice device, int index, mesh_device_info *info)
     info->max_threads = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     info->shared_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     int prefix = snprintf(info->name, sizeof info->name, "cuda:%d ", index);
-    CUresult result = cu.cuDeviceGetName(info->name + prefix, (int)sizeof info->name - prefix, device);
+    CUresult result =
+        cu.cuDeviceGetName(info->name + prefix, (int)sizeof info->name - prefix, device);
     return result ? result : cu.cuDeviceGetPCIBusId(info->bus_id, sizeof info->bus_id, device);
 }
 
@@ -148,7 +153,8 @@ static mesh_status allocate(mesh_buffer *buffer)
     CUdeviceptr address = 0;
     CUresult result = cu.cuMemAlloc(&address, buffer->bytes);
     if (!result) result = cu.cuMemsetD8Async(address, 0, buffer->bytes, stream);
-    if (!result) result = cu.cuStreamSynchronize(stream); /* the side stream may be first to use it */
+    if (!result)
+        result = cu.cuStreamSynchronize(stream); /* the side stream may be first to use it */
     if (result && address) cu.cuMemFree(address);
     buffer->native = (void *)address; /* NOLINT(performance-no-int-to-ptr) */
     return leave(result);
@@ -167,9 +173,13 @@ static void release(mesh_buffer *buffer)
 static CUresult start_upload(CUdeviceptr to, const void *host, mesh_copy copy, CUstream stream)
 {
     if (copy.rows == 1) return cu.cuMemcpyHtoDAsync(to, host, copy.bytes, stream);
-    CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_HOST, .srcHost = host,
-                          .srcPitch = copy.host_pitch, .dstMemoryType = CU_MEMORYTYPE_DEVICE,
-                          .dstDevice = to, .dstPitch = copy.pitch, .WidthInBytes = copy.bytes,
+    CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_HOST,
+                          .srcHost = host,
+                          .srcPitch = copy.host_pitch,
+                          .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                          .dstDevice = to,
+                          .dstPitch = copy.pitch,
+                          .WidthInBytes = copy.bytes,
                           .Height = copy.rows};
     return cu.cuMemcpy2DAsync(&rows, stream);
 }
@@ -177,9 +187,13 @@ static CUresult start_upload(CUdeviceptr to, const void *host, mesh_copy copy, C
 static CUresult start_download(void *host, CUdeviceptr from, mesh_copy copy, CUstream stream)
 {
     if (copy.rows == 1) return cu.cuMemcpyDtoHAsync(host, from, copy.bytes, stream);
-    CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_DEVICE, .srcDevice = from,
-                          .srcPitch = copy.pitch, .dstMemoryType = CU_MEMORYTYPE_HOST,
-                          .dstHost = host, .dstPitch = copy.host_pitch, .WidthInBytes = copy.bytes,
+    CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                          .srcDevice = from,
+                          .srcPitch = copy.pitch,
+                          .dstMemoryType = CU_MEMORYTYPE_HOST,
+                          .dstHost = host,
+                          .dstPitch = copy.host_pitch,
+                          .WidthInBytes = copy.bytes,
                           .Height = copy.rows};
     return cu.cuMemcpy2DAsync(&rows, stream);
 }
@@ -243,8 +257,12 @@ static mesh_status launch(mesh_kernel *kernel, int64_t blocks, const mesh_arg *a
     CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                .value.programmaticStreamSerializationAllowed = 1};
     CUlaunchConfig config = {
-        .gridDimX = (unsigned)blocks, .gridDimY = 1, .gridDimZ = 1,
-        .blockDimX = spec->threads, .blockDimY = 1, .blockDimZ = 1,
+        .gridDimX = (unsigned)blocks,
+        .gridDimY = 1,
+        .gridDimZ = 1,
+        .blockDimX = spec->threads,
+        .blockDimY = 1,
+        .blockDimZ = 1,
         .sharedMemBytes = spec->shared_bytes,
         .hStream = enter(kernel->device)->streams[MESH_STREAM_MAIN],
         .attrs = &early,
@@ -255,7 +273,8 @@ static mesh_status launch(mesh_kernel *kernel, int64_t blocks, const mesh_arg *a
 
 static mesh_status record(CUstream stream, mesh_work *work, void *context, CUgraphExec *replay_out)
 {
-    mesh_status status = check(cu.cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+    mesh_status status =
+        check(cu.cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
     if (status != MESH_OK) return status;
     status = work(context);
     CUgraph graph = NULL;
@@ -285,7 +304,8 @@ static mesh_status time_work(mesh_device *device, mesh_work *work, void *context
     cuda_state *state = enter(device);
     CUgraphExec replay = NULL;
     mesh_status status = work(context);
-    if (status == MESH_OK) status = record(state->streams[MESH_STREAM_MAIN], work, context, &replay);
+    if (status == MESH_OK)
+        status = record(state->streams[MESH_STREAM_MAIN], work, context, &replay);
     for (int run = 0; run < runs && status == MESH_OK; run++)
         status = check(time_replay(state, replay, &seconds_out[run]));
     if (replay) cu.cuGraphExecDestroy(replay);

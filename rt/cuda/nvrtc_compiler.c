@@ -7,10 +7,11 @@
 #include "rt/library.h"
 #include "rt/util.h"
 
-#define NVRTC_FUNCTIONS(X)                                                                  \
-    X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram)     \
-    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) \
-    X(nvrtcGetPTX) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+#define NVRTC_FUNCTIONS(X)                                                                     \
+    X(nvrtcVersion)                                                                            \
+    X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) \
+        X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX)      \
+            X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
 
 static struct {
     NVRTC_FUNCTIONS(MESH_FUNCTION_POINTER)
@@ -29,7 +30,8 @@ static mesh_status check(nvrtcResult result)
     return MESH_FAIL(MESH_ERR_KERNEL, "%s", nv.nvrtcGetErrorString(result));
 }
 
-static mesh_status take_output(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+static mesh_status take_output(nvrtcProgram program,
+                               nvrtcResult (*get_size)(nvrtcProgram, size_t *),
                                nvrtcResult (*get)(nvrtcProgram, char *), mesh_bytes *output)
 {
     mesh_status status = check(get_size(program, &output->size));

@@ -24,7 +24,7 @@ typedef unsigned long uint64_t;
 #define MESH_BLOCK_COUNT ((int64_t)gridDim.x)
 #define MESH_BLOCK_BARRIER __syncthreads()
 /* The shuffle keeps the address in a register. Hopper's assembler would derive it in every loop. */
-#define MESH_DECLARE_SHARED(name)                 \
+#define MESH_DECLARE_SHARED(name)                  \
     extern __shared__ uint4 mesh_dynamic_shared[]; \
     void *name = __cvta_shared_to_generic(         \
         __shfl_sync(~0U, MESH_PTX_SHARED_ADDRESS(mesh_dynamic_shared), 0))

@@ -17,7 +17,8 @@ static mesh_status failure_with_log(cl_program program, cl_device_id device)
     if (!log) return mesh_out_of_memory();
     clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
     mesh_set_error("it does not compile%s:\n%s",
-                   strstr(log, "poisoned") ? ", as fused and vendor functions are refused" : "", log);
+                   strstr(log, "poisoned") ? ", as fused and vendor functions are refused" : "",
+                   log);
     free(log);
     return MESH_ERR_KERNEL;
 }
@@ -40,8 +41,8 @@ static mesh_status build(const mesh_opencl_state *state, const mesh_kernel_spec 
 
 static mesh_status take_binary(cl_program program, mesh_bytes *binary)
 {
-    mesh_status status = mesh_opencl_check(
-        clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof binary->size, &binary->size, NULL));
+    mesh_status status = mesh_opencl_check(clGetProgramInfo(
+        program, CL_PROGRAM_BINARY_SIZES, sizeof binary->size, &binary->size, NULL));
     if (status != MESH_OK) return status;
     binary->data = calloc(binary->size + 1, 1);
     if (!binary->data) return mesh_out_of_memory();
@@ -72,7 +73,8 @@ void mesh_opencl_compiler_open(mesh_device *device)
     uint64_t arch = 10 * mesh_opencl_property(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
                     mesh_opencl_property(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
     state->registers_per_unit = (int)mesh_opencl_property(id, CL_DEVICE_REGISTERS_PER_BLOCK_NV);
-    device->compiler = (mesh_compiler){.ptx_arch = (int)arch, .for_gpu = device->info.is_gpu, .state = state, .compile = compile};
+    device->compiler = (mesh_compiler){
+        .ptx_arch = (int)arch, .for_gpu = device->info.is_gpu, .state = state, .compile = compile};
 
     char version[200] = "", driver[200] = "";
     clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
