@@ -53,3 +53,7 @@ include(cmake/DeviceCode.cmake)
 include(cmake/RefuseFusion.cmake)
 
 add_subdirectory(programs)
+if(MESH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
