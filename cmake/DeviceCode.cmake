@@ -11,6 +11,7 @@ set(device_code
     rt/real.h
     rt/shared.h
     kernels/gemm/gemm.kernel.c
+    kernels/gemm/pipeline.h
     kernels/gemm/scale.h
     kernels/gemm/slab.h
     kernels/gemm/tile.h)

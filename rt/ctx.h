@@ -61,6 +61,19 @@ typedef struct mesh_ctx {
                              0},                                   \
              *ctx = &mesh_own_ctx
 
+/** Whether whole warps may meet at a barrier from different branches, as PTX allows. */
+#define MESH_WARPS_MAY_PART (MESH_PTX_ARCH > 0)
+
+/** Returns `value`, which then stays in a register. The assembler would derive it in every loop. */
+MESH_FUNCTION int mesh_keep(int value)
+{
+#if MESH_PTX_ARCH
+    __asm__("{.reg .b32 lanes; activemask.b32 lanes; shfl.sync.bfly.b32 %0, %0, 0, 31, lanes;}"
+            : "+r"(value));
+#endif
+    return value;
+}
+
 /** Waits for all threads of the block, whose writes it makes visible. All must reach it. */
 MESH_FUNCTION void mesh_barrier(const mesh_ctx *ctx)
 {
@@ -69,12 +82,19 @@ MESH_FUNCTION void mesh_barrier(const mesh_ctx *ctx)
 
 /**
  * A kernel whose spec says starts_early may begin while the one before it is ending. It calls this
- * before it reads or writes any buffer, which also lets the next such kernel begin.
+ * before it reads or writes any buffer.
  */
 MESH_FUNCTION void mesh_await_earlier_kernels(const mesh_ctx *ctx)
 {
 #if MESH_PTX_ARCH >= 90 && !defined(__OPENCL_VERSION__)
     __asm__ volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/** Hints that this block is near its end, so that a next kernel that starts early may begin. */
+MESH_FUNCTION void mesh_admit_next_kernel(const mesh_ctx *ctx)
+{
+#if MESH_PTX_ARCH >= 90 && !defined(__OPENCL_VERSION__)
     __asm__ volatile("griddepcontrol.launch_dependents;");
 #endif
 }

@@ -1,6 +1,6 @@
 /*
  * PTX is checked and not machine code, whose division and square root use fused steps correctly.
- * The PTX ISA lets the assembler fuse an add, sub or mul only if it has no rounding modifier.
+ * The PTX ISA lets the assembler fuse a mul only if it has no rounding modifier.
  */
 #include "rt/compiler.h"
 
@@ -26,8 +26,9 @@ static const char *objection_to(const char *parts)
     if (HAS(parts, ".atom.", ".red.") && HAS(parts, ".add.")) return "a float atomic";
     if (HAS(parts, ".approx.", ".full.")) return "an approximate operation";
     if (HAS(parts, ".ftz.")) return "an operation that flushes subnormals";
-    if (HAS(parts, ".add.", ".sub.", ".mul.") && !HAS(parts, ".rn."))
-        return "an operation that may be fused or rounded otherwise";
+    if (HAS(parts, ".mul.") && !HAS(parts, ".rn.")) return "a product that may be fused";
+    if (HAS(parts, ".add.", ".sub.") && HAS(parts, ".rz.", ".rm.", ".rp."))
+        return "an operation that does not round to nearest";
     return NULL;
 }
 

@@ -60,34 +60,80 @@ MESH_FUNCTION mesh_shared mesh_shared_take(mesh_ctx *ctx, int bytes)
     return mesh_shared_part(all, offset, bytes);
 }
 
+/*
+ * Reading down the columns of floats whose rows lie `pitch` apart: thread t of the block gets 4
+ * rows of column t % width. Whole warps read together. Rows are aligned to 16 bytes, and `width` is
+ * a multiple of 4. One instruction does it, in which each lane names 16 bytes that go to 4 lanes.
+ */
+typedef struct mesh_column {
+    float at[4];
+} mesh_column;
+
+/** Returns the bytes that a thread adds to the offset of the first row. */
+MESH_FUNCTION int mesh_column_start(int thread, int pitch, int width)
+{
+#if MESH_PTX_ARCH >= 75
+    return 4 * (thread % 32 / 8 * pitch + (thread / 32 * 32 + thread % 8 * 4) % width);
+#else
+    return 4 * (thread % width);
+#endif
+}
+
+MESH_FUNCTION mesh_column mesh_column_read(mesh_shared region, int offset, int pitch)
+{
+    mesh_column column;
+#if MESH_PTX_ARCH >= 75
+    __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=f"(column.at[0]), "=f"(column.at[1]), "=f"(column.at[2]),
+                       "=f"(column.at[3])
+                     : "r"(MESH_PTX_SHARED_ADDRESS(mesh_shared_address(region, offset, 16)))
+                     : "memory");
+#else
+    for (int row = 0; row < 4; row++)
+        column.at[row] = MESH_AT_BYTE(float, region, offset + 4 * row * pitch);
+#endif
+    return column;
+}
+
+#define MESH_CP_ASYNC(text, to, from, last)                                               \
+    __asm__ volatile(text ::"r"(MESH_PTX_SHARED_ADDRESS(to)), "l"(from), "r"((int)(last)) \
+                     : "memory")
+
 /**
- * Starts to copy 4, 8 or 16 `bytes` from a buffer into a region. `bytes` is a constant and both
- * ends are aligned to it. Only the first `valid` bytes, a multiple of 4, are read: the rest become
- * zeros. The data is there after mesh_copies_commit(), MESH_COPIES_AWAIT() and a barrier.
+ * Starts to copy 4 or 8 `bytes` from a buffer into a region, or zeros unless `exists`. `bytes` is a
+ * constant and both ends are aligned to it. The data is there after mesh_copies_commit(),
+ * MESH_COPIES_AWAIT() and a barrier.
  */
 MESH_FUNCTION void mesh_copy_start(mesh_shared region, int offset, MESH_GLOBAL const void *from,
-                                   int bytes, int valid)
+                                   int bytes, bool exists)
 {
     MESH_LOCAL char *to = mesh_shared_address(region, offset, bytes);
 #if MESH_PTX_ARCH >= 80
-#define MESH_CP_ASYNC(cache, size)                                                         \
-    __asm__ volatile("cp.async." cache ".shared.global.L2::128B [%0], [%1], " size ", %2;" \
-                     :                                                                     \
-                     : "r"(MESH_PTX_SHARED_ADDRESS(to)), "l"(from), "r"(valid)             \
-                     : "memory")
-    if (bytes == 4) MESH_CP_ASYNC("ca", "4");
-    if (bytes == 8) MESH_CP_ASYNC("ca", "8");
-    if (bytes == 16) MESH_CP_ASYNC("cg", "16");
+#define MESH_COPY_OR_ZERO(size)                                                                   \
+    "{.reg .pred no; setp.eq.u32 no, %2, 0; cp.async.ca.shared.global.L2::128B [%0], [%1], " size \
+    ", no;}"
+    if (bytes == 4) MESH_CP_ASYNC(MESH_COPY_OR_ZERO("4"), to, from, exists);
+    if (bytes == 8) MESH_CP_ASYNC(MESH_COPY_OR_ZERO("8"), to, from, exists);
 #else
-    if (bytes == 16 && valid == 16) {
+    if (bytes == 4) *(MESH_LOCAL uint32_t *)to = exists ? *(MESH_GLOBAL const uint32_t *)from : 0;
+    if (bytes == 8) *(MESH_LOCAL uint64_t *)to = exists ? *(MESH_GLOBAL const uint64_t *)from : 0;
+#endif
+}
+
+/** The same for 16 bytes, of which the first `valid`, a multiple of 4, exist. */
+MESH_FUNCTION void mesh_copy_start_part(mesh_shared region, int offset,
+                                        MESH_GLOBAL const void *from, int valid)
+{
+    MESH_LOCAL char *to = mesh_shared_address(region, offset, 16);
+#if MESH_PTX_ARCH >= 80
+    MESH_CP_ASYNC("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;", to, from, valid);
+#else
+    if (valid == 16)
         *(MESH_LOCAL uint4 *)to = *(MESH_GLOBAL const uint4 *)from;
-    } else if (bytes == 8 && valid == 8) {
-        *(MESH_LOCAL uint64_t *)to = *(MESH_GLOBAL const uint64_t *)from;
-    } else {
-        for (int i = 0; i < bytes / 4; i++)
+    else
+        for (int i = 0; i < 4; i++)
             ((MESH_LOCAL uint32_t *)to)[i] =
                 4 * i < valid ? ((MESH_GLOBAL const uint32_t *)from)[i] : 0;
-    }
 #endif
 }
 

@@ -32,7 +32,6 @@ typedef struct mesh_tile_shape {
     int m, n, k;
     int thread_m, thread_n; /* one thread's outputs */
     int stages;             /* slabs in shared memory */
-    int unroll;             /* terms in one turn of the inner loop */
     int blocks_per_unit;
     mesh_staging staging;
     int copiers;  /* further threads that do all the copying, or 0 if the summing threads do */
@@ -41,6 +40,7 @@ typedef struct mesh_tile_shape {
 
 enum {
     MESH_TILE_MAX_SIDE = 256,      /* m and n */
+    MESH_TILE_MAX_DEPTH = 512,     /* k */
     MESH_TILE_MAX_OUTPUTS = 32768, /* m times n */
     MESH_TILE_MAX_SLAB = 16384,    /* (m + n) times k */
 };

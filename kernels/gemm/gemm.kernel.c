@@ -24,10 +24,8 @@ MESH_KERNEL void gemm(mesh_launch launch, int64_t m, int64_t n, int64_t k, mesh_
     }
     mesh_tile_accumulate(ctx, &tile, k, a + a_offset, lda, b + b_offset, ldb);
 
-    /* Two passes, so that the loads of C need not wait for stores to it. */
     c += c_offset;
     MESH_TILE_EACH (&tile, out)
         *out.sum = mesh_scale(alpha, *out.sum, beta, &c[out.row * ldc + out.col]);
-    MESH_TILE_EACH (&tile, out)
-        c[out.row * ldc + out.col] = *out.sum;
+    mesh_tile_store(&tile, c, ldc);
 }

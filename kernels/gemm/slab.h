@@ -22,13 +22,15 @@ typedef struct mesh_slab {
     bool by_line;            /* a line's terms are adjacent in shared memory; else a term's lines */
     bool stored_by_line;     /* the same for the buffer */
     bool wide;               /* the two agree and the buffer is aligned: copy 16 bytes at a time */
+    bool by_column;          /* mesh_column_read() reads a step */
     int pitch;               /* elements from one run to the next in shared memory */
 } mesh_slab;
 
-#define MESH_SLAB(X)                                                                    \
-    {                                                                                   \
-        MESH_TILE_##X##_THREADS, MESH_TILE_##X##_PER_THREAD, MESH_TILE_##X##_BY_LINE,   \
-            MESH_TILE_##X##_STORED_BY_LINE, MESH_TILE_##X##_WIDE, MESH_TILE_##X##_PITCH \
+#define MESH_SLAB(X)                                                                         \
+    {                                                                                        \
+        MESH_TILE_##X##_THREADS, MESH_TILE_##X##_PER_THREAD, MESH_TILE_##X##_BY_LINE,        \
+            MESH_TILE_##X##_STORED_BY_LINE, MESH_TILE_##X##_WIDE, MESH_TILE_##X##_BY_COLUMN, \
+            MESH_TILE_##X##_PITCH                                                            \
     }
 
 /** Returns how many elements lie before a term of a line in the buffer. */
@@ -37,18 +39,28 @@ MESH_FUNCTION int64_t mesh_slab_offset(mesh_slab slab, int64_t ld, int64_t line,
     return slab.stored_by_line ? line * ld + term : term * ld + line;
 }
 
+/** Returns how many bytes of a slab in shared memory lie before a term of a line. */
+MESH_FUNCTION int mesh_slab_byte(mesh_slab slab, int line, int term)
+{
+    return (slab.by_line ? line * slab.pitch + term : term * slab.pitch + line) * MESH_REAL_BYTES;
+}
+
 /** Returns how many of a thread's lines are adjacent, so that one load fetches them. */
 MESH_FUNCTION int mesh_slab_group(mesh_slab slab)
 {
     return !slab.by_line && slab.per_thread % MESH_VECTOR == 0 ? MESH_VECTOR : 1;
 }
 
-/** Returns line `i` of the threads at `place`. Groups interleave, so a warp's loads do not clash.
- */
+/** Returns line `i` of the threads at `place`. Groups interleave, to spread over the banks. */
 MESH_FUNCTION int mesh_slab_line(mesh_slab slab, int place, int i)
 {
     int group = mesh_slab_group(slab);
     return (i / group * slab.threads + place) * group + i % group;
+}
+
+MESH_FUNCTION int mesh_at_most(int64_t count, int limit)
+{
+    return count < limit ? (int)count : limit;
 }
 
 MESH_FUNCTION int mesh_clamp(int value, int low, int high)
@@ -56,94 +68,126 @@ MESH_FUNCTION int mesh_clamp(int value, int low, int high)
     return value < low ? low : value > high ? high : value;
 }
 
-/** One thread's share of copying an operand's slabs. A run is adjacent elements of the buffer. */
-typedef struct mesh_copier {
-    int runs, run_length;       /* of a slab; these and the next five are constants */
+/** How a block's copiers cover a slab. A run is adjacent elements of the buffer. All constants. */
+typedef struct mesh_cover {
+    int runs, run_length;
     int width;                  /* elements in one copy */
-    int lanes, runs_at_once;    /* how the block's copiers lie along and across the runs */
-    int run_step, element_step; /* in shared memory */
-    int run, element;           /* where this thread starts */
-    MESH_GLOBAL const mesh_real *from;
-    int64_t ld;
-} mesh_copier;
+    int lanes, runs_at_once;    /* how the copiers lie along and across the runs */
+    int run_step, element_step; /* bytes in shared memory */
+} mesh_cover;
 
-/** Sets up copier number `index` at the first slab of the lines from `line` on. */
-MESH_FUNCTION mesh_copier mesh_copier_begin(mesh_slab slab, int index,
-                                            MESH_GLOBAL const mesh_real *data, int64_t ld,
-                                            int64_t line)
+MESH_FUNCTION mesh_cover mesh_slab_cover(mesh_slab slab)
 {
     int lines = slab.threads * slab.per_thread;
     bool transposes = slab.by_line != slab.stored_by_line;
-    mesh_copier copier;
-    copier.runs = slab.stored_by_line ? lines : MESH_TILE_K;
-    copier.run_length = slab.stored_by_line ? MESH_TILE_K : lines;
-    copier.width = slab.wide ? MESH_VECTOR : 1;
-    copier.run_step = transposes ? 1 : slab.pitch;
-    copier.element_step = transposes ? slab.pitch : 1;
+    mesh_cover cover;
+    cover.runs = slab.stored_by_line ? lines : MESH_TILE_K;
+    cover.run_length = slab.stored_by_line ? MESH_TILE_K : lines;
+    cover.width = slab.wide ? MESH_VECTOR : 1;
+    cover.run_step = (transposes ? 1 : slab.pitch) * MESH_REAL_BYTES;
+    cover.element_step = (transposes ? slab.pitch : 1) * MESH_REAL_BYTES;
 
     /* To transpose, a warp takes 8 elements of 4 runs: whole sectors in, and every bank out. */
-    int most = mesh_clamp(copier.run_length / copier.width, 1, MESH_TILE_COPIERS);
-    int fewest = MESH_TILE_COPIERS / copier.runs < 8 ? 8 : MESH_TILE_COPIERS / copier.runs;
-    copier.lanes = slab.wide || transposes ? mesh_clamp(fewest, 1, most) : most;
-    copier.runs_at_once = MESH_TILE_COPIERS / copier.lanes;
-    copier.run = index / copier.lanes;
-    copier.element = index % copier.lanes * copier.width;
-    copier.from = data + mesh_slab_offset(slab, ld, line, 0) + copier.run * ld + copier.element;
-    copier.ld = ld;
+    int most = mesh_clamp(cover.run_length / cover.width, 1, MESH_TILE_COPIERS);
+    int fewest = MESH_TILE_COPIERS / cover.runs < 8 ? 8 : MESH_TILE_COPIERS / cover.runs;
+    cover.lanes = slab.wide || transposes ? mesh_clamp(fewest, 1, most) : most;
+    cover.runs_at_once = mesh_clamp(MESH_TILE_COPIERS / cover.lanes, 1, cover.runs);
+    return cover;
+}
+
+/** One thread's share of copying an operand's slabs, from its first element on. */
+typedef struct mesh_copier {
+    MESH_GLOBAL const mesh_real *from;
+    int64_t ld;
+    int to;           /* bytes into a slab */
+    int run, element; /* in a slab */
+    int lines_left;   /* before the product's edge */
+} mesh_copier;
+
+/** Sets up copier number `index` at the first slab of the `lines` lines from `line` on. */
+MESH_FUNCTION mesh_copier mesh_copier_begin(mesh_slab slab, uint32_t index,
+                                            MESH_GLOBAL const mesh_real *data, int64_t ld,
+                                            int64_t line, int lines)
+{
+    const mesh_cover cover = mesh_slab_cover(slab);
+    int run = index / cover.lanes, element = index % cover.lanes * cover.width;
+    mesh_copier copier = {data + mesh_slab_offset(slab, ld, line, 0) + run * ld + element,
+                          ld,
+                          mesh_keep(run * cover.run_step + element * cover.element_step),
+                          mesh_keep(run),
+                          mesh_keep(element),
+                          mesh_keep(lines - (slab.stored_by_line ? run : element))};
     return copier;
 }
 
 /**
- * Starts this thread's copies of the next slab. Unless `whole`, a constant, the buffer has only
- * `lines` by `terms` of it. The rest become zeros, which change no sum, since no sum is ever -0.
+ * Starts this thread's copies of the next slab, of which the buffer has `terms` terms or more.
+ * What it lacks becomes zeros, which change no sum, since no sum is ever -0.
  */
-MESH_FUNCTION void mesh_copier_next(mesh_slab slab, mesh_copier *copier, mesh_shared to, bool whole,
-                                    int lines, int terms)
+MESH_FUNCTION void mesh_copier_next(mesh_slab slab, mesh_copier *copier, mesh_shared to, int terms)
 {
+    const mesh_cover cover = mesh_slab_cover(slab);
     const mesh_copier my = *copier;
     copier->from += mesh_slab_offset(slab, my.ld, 0, MESH_TILE_K);
-    if (my.run >= my.runs_at_once || my.run >= my.runs) return;
+    if (cover.lanes * cover.runs_at_once < MESH_TILE_COPIERS && my.run >= cover.runs_at_once)
+        return;
 
-    int runs_left = (slab.stored_by_line ? lines : terms) - my.run;
-    int elements_left = (slab.stored_by_line ? terms : lines) - my.element;
-    to = mesh_shared_from(to,
-                          (my.run * my.run_step + my.element * my.element_step) * MESH_REAL_BYTES);
+    int runs_left = slab.stored_by_line ? my.lines_left : terms - my.run;
+    int elements_left = slab.stored_by_line ? terms - my.element : my.lines_left;
+    int span = cover.lanes * cover.width;
+    to = mesh_shared_from(to, my.to);
     MESH_GLOBAL const mesh_real *from = my.from;
     MESH_UNROLL
-    for (int r = 0; r < my.runs; r += my.runs_at_once, from += my.runs_at_once * my.ld) {
+    for (int r = 0; r < cover.runs; r += cover.runs_at_once, from += cover.runs_at_once * my.ld) {
+        if (r + cover.runs_at_once > cover.runs && r + my.run >= cover.runs) break;
         MESH_UNROLL
-        for (int e = 0; e < my.run_length; e += my.lanes * my.width) {
-            if (my.run + r >= my.runs || my.element + e >= my.run_length) continue;
-            int valid = whole           ? my.width
-                        : r < runs_left ? mesh_clamp(elements_left - e, 0, my.width)
-                                        : 0;
-            mesh_copy_start(to, (r * my.run_step + e * my.element_step) * MESH_REAL_BYTES, from + e,
-                            my.width * MESH_REAL_BYTES, valid * MESH_REAL_BYTES);
+        for (int e = 0; e < cover.run_length; e += span) {
+            if (e + span > cover.run_length && e + my.element >= cover.run_length) break;
+            int at = r * cover.run_step + e * cover.element_step;
+            if (slab.wide)
+                mesh_copy_start_part(to, at, from + e,
+                                     r < runs_left ? mesh_clamp(elements_left - e, 0, cover.width) *
+                                                         MESH_REAL_BYTES
+                                                   : 0);
+            else
+                mesh_copy_start(to, at, from + e, MESH_REAL_BYTES,
+                                (r < runs_left) & (e < elements_left));
         }
     }
 }
 
-/** Asks for `lines` by `terms` elements of a buffer to be brought near, one sector at a time. */
+/** Asks for `lines` by `terms` elements of a buffer to be brought near, 64 bytes at a time. */
 MESH_FUNCTION void mesh_slab_prefetch(mesh_slab slab, int thread, MESH_GLOBAL const mesh_real *from,
                                       int64_t ld, int lines, int terms)
 {
-    int sector = 32 / MESH_REAL_BYTES;
+    int piece = 64 / MESH_REAL_BYTES;
     int runs = slab.stored_by_line ? lines : terms;
-    int sectors = ((slab.stored_by_line ? terms : lines) + sector - 1) / sector;
-    for (int i = thread; i < runs * sectors; i += MESH_THREADS)
-        mesh_prefetch(from + i / sectors * ld + i % sectors * sector);
+    int pieces = ((slab.stored_by_line ? terms : lines) + piece - 1) / piece;
+    for (int i = thread; i < runs * pieces; i += MESH_THREADS)
+        mesh_prefetch(from + i / pieces * ld + i % pieces * piece);
 }
 
-/** Returns how many bytes of a slab in shared memory lie before a term of a line. */
-MESH_FUNCTION int mesh_slab_byte(mesh_slab slab, int line, int term)
+/** Returns the byte of a slab at which the thread at `place` starts to read. */
+MESH_FUNCTION int mesh_slab_start(mesh_slab slab, int thread, int place)
 {
-    return (slab.by_line ? line * slab.pitch + term : term * slab.pitch + line) * MESH_REAL_BYTES;
+    return mesh_keep(slab.by_column ? mesh_column_start(thread, slab.pitch, slab.threads)
+                                    : mesh_slab_byte(slab, mesh_slab_line(slab, place, 0), 0));
 }
 
-/** Reads MESH_SLAB_STEP terms, from `term` on, of a thread's lines. `from` starts at its first. */
-MESH_FUNCTION void mesh_slab_read(mesh_slab slab, mesh_shared from, int term,
+/** Reads one step's terms of a thread's lines. */
+MESH_FUNCTION void mesh_slab_read(mesh_slab slab, mesh_shared from, int start, int step,
                                   mesh_real values[][MESH_SLAB_STEP])
 {
+    int term = step * MESH_SLAB_STEP;
+    from = mesh_shared_from(from, start);
+    if (slab.by_column) {
+        mesh_column column = mesh_column_read(from, mesh_slab_byte(slab, 0, term), slab.pitch);
+        MESH_UNROLL
+        for (int t = 0; t < MESH_SLAB_STEP; t++)
+            values[0][t] = column.at[t];
+        return;
+    }
+
     int group = mesh_slab_group(slab);
     MESH_UNROLL
     for (int i = 0; i < slab.per_thread; i += group) {

@@ -1,6 +1,4 @@
 /* From a tile shape and a product's layout to the constants of kernels/gemm/tile.h. */
-#include <inttypes.h>
-
 #include "kernels/gemm/variants.h"
 #include "rt/util.h"
 
@@ -33,8 +31,7 @@ static bool has_sound_details(mesh_tile_shape shape)
 {
     return within(shape.thread_m, 1, MOST_PER_THREAD) &&
            within(shape.thread_n, 1, MOST_PER_THREAD) && within(shape.stages, 2, MOST_STAGES) &&
-           shape.unroll > 0 && shape.k % shape.unroll == 0 &&
-           (shape.staging == MESH_STAGE_BY_TERM || shape.unroll % 4 == 0) &&
+           (shape.staging == MESH_STAGE_BY_TERM || shape.k % 4 == 0) &&
            within(shape.copiers, 0, MOST_THREADS) && block_threads(shape) <= MOST_THREADS &&
            within(shape.prefetch, 0, MESH_TILE_MAX_SLAB);
 }
@@ -43,13 +40,14 @@ mesh_status mesh_tile_check(mesh_tile_shape shape)
 {
     if (shape.m == 0 && shape.n == 0 && shape.k == 0) return MESH_OK;
     if (!within(shape.m, 1, MESH_TILE_MAX_SIDE) || !within(shape.n, 1, MESH_TILE_MAX_SIDE) ||
-        shape.m * shape.n > MESH_TILE_MAX_OUTPUTS ||
+        shape.m * shape.n > MESH_TILE_MAX_OUTPUTS || shape.k > MESH_TILE_MAX_DEPTH ||
         !within(shape.k, 1, MESH_TILE_MAX_SLAB / (shape.m + shape.n)))
-        return MESH_FAIL(MESH_ERR_ARGUMENT,
-                         "tile %dx%dx%d is impossible: M and N run from 1 to %d, M*N to %d, and "
-                         "(M+N)*K to %d",
-                         shape.m, shape.n, shape.k, MESH_TILE_MAX_SIDE, MESH_TILE_MAX_OUTPUTS,
-                         MESH_TILE_MAX_SLAB);
+        return MESH_FAIL(
+            MESH_ERR_ARGUMENT,
+            "tile %dx%dx%d is impossible: M and N run from 1 to %d, K to %d, M*N to %d, and "
+            "(M+N)*K to %d",
+            shape.m, shape.n, shape.k, MESH_TILE_MAX_SIDE, MESH_TILE_MAX_DEPTH,
+            MESH_TILE_MAX_OUTPUTS, MESH_TILE_MAX_SLAB);
     if (shape.thread_m && !has_sound_details(shape))
         return MESH_FAIL(MESH_ERR_ARGUMENT,
                          "tile %dx%dx%d has impossible details: give only its m, n and k", shape.m,
@@ -64,22 +62,20 @@ static mesh_tile_shape completed(mesh_type type, mesh_tile_shape shape)
     for (int i = 0; mesh_tile_variant(type, i, &tuned); i++)
         if (tuned.m == shape.m && tuned.n == shape.n && tuned.k == shape.k) return tuned;
 
-    shape = (mesh_tile_shape){shape.m, shape.n, shape.k, 1, 1, .stages = 2, .unroll = 8};
+    shape = (mesh_tile_shape){shape.m, shape.n, shape.k, 1, 1, .stages = 3};
     while (summing_threads(shape) > USUAL_THREADS && shape.thread_m * shape.thread_n < 64) {
         if (shape.thread_m <= shape.thread_n)
             shape.thread_m *= 2;
         else
             shape.thread_n *= 2;
     }
-    while (shape.k % shape.unroll)
-        shape.unroll--;
     if (summing_threads(shape) < WARP) shape.copiers = 2 * WARP;
     return shape;
 }
 
 /* The fields of a mesh_slab, and its size. */
 typedef struct slab_plan {
-    int threads, per_thread, by_line, stored_by_line, wide, pitch, bytes;
+    int threads, per_thread, by_line, stored_by_line, wide, by_column, pitch, bytes;
 } slab_plan;
 
 static slab_plan plan_slab(const mesh_product *product, mesh_tile_shape shape, bool is_a)
@@ -97,6 +93,9 @@ static slab_plan plan_slab(const mesh_product *product, mesh_tile_shape shape, b
                        : shape.staging != MESH_STAGE_BY_TERM;
     plan.wide = plan.by_line == plan.stored_by_line && view.offset % vector == 0 &&
                 view.ld % vector == 0 && (plan.by_line ? shape.k : lines | all_lines) % vector == 0;
+    plan.by_column = product->type == MESH_F32 && shape.copiers && !plan.by_line &&
+                     shape.staging == MESH_STAGE_AS_STORED && lines > other_lines &&
+                     plan.per_thread == 1 && lines % vector == 0;
 
     /* Where a warp goes across the runs, one spare vector spreads them over the banks. */
     bool crosses_runs = plan.by_line || plan.stored_by_line;
@@ -121,7 +120,6 @@ static mesh_tile_shape fitted(const mesh_product *product, mesh_tile_shape shape
             shape.stages--;
         } else if (may_shrink && shape.k % 8 == 0 && (shape.k & (shape.k - 1)) == 0) {
             shape.k /= 2;
-            shape.unroll = (int)mesh_min(shape.unroll, shape.k);
         } else {
             break;
         }
@@ -136,6 +134,7 @@ static mesh_tile_shape fitted(const mesh_product *product, mesh_tile_shape shape
         mesh_kernel_define(spec, "MESH_TILE_" X "_BY_LINE", (plan).by_line);               \
         mesh_kernel_define(spec, "MESH_TILE_" X "_STORED_BY_LINE", (plan).stored_by_line); \
         mesh_kernel_define(spec, "MESH_TILE_" X "_WIDE", (plan).wide);                     \
+        mesh_kernel_define(spec, "MESH_TILE_" X "_BY_COLUMN", (plan).by_column);           \
         mesh_kernel_define(spec, "MESH_TILE_" X "_PITCH", (plan).pitch);                   \
         mesh_kernel_define(spec, "MESH_TILE_" X "_BYTES", (plan).bytes);                   \
     } while (0)
@@ -150,7 +149,7 @@ static void describe(const mesh_product *product, mesh_tile_shape shape, mesh_ke
     mesh_kernel_define(spec, "MESH_TILE_N", shape.n);
     mesh_kernel_define(spec, "MESH_TILE_K", shape.k);
     mesh_kernel_define(spec, "MESH_TILE_STAGES", shape.stages);
-    mesh_kernel_define(spec, "MESH_TILE_UNROLL", shape.unroll);
+    mesh_kernel_define(spec, "MESH_TILE_HAS_LONG_SUMS", product->k > INT32_MAX);
     mesh_kernel_define(spec, "MESH_TILE_COPIERS", shape.copiers ? shape.copiers : spec->threads);
     mesh_kernel_define(spec, "MESH_TILE_PREFETCH", shape.prefetch);
     slab_plan a = plan_slab(product, shape, true), b = plan_slab(product, shape, false);
@@ -162,7 +161,7 @@ mesh_tile_shape mesh_tile_resolve(const mesh_device_info *device, const mesh_pro
 {
     mesh_tile_shape shape = product->tile;
     if (shape.m == 0)
-        shape = mesh_tile_pick(product->type, product->m, product->n, device->units);
+        shape = mesh_tile_pick(product, device->units);
     else if (shape.thread_m == 0)
         shape = completed(product->type, shape);
     return fitted(product, shape, device->shared_bytes);
@@ -183,10 +182,6 @@ mesh_status mesh_tile_prepare(const mesh_device_info *device, const mesh_product
                          "tile %dx%dx%d needs %zu bytes of shared memory, and %s has %zu", shape.m,
                          shape.n, shape.k, shared_bytes(product, shape), device->name,
                          device->shared_bytes);
-    if (product->k / shape.k > INT32_MAX - 2 * MOST_STAGES)
-        return MESH_FAIL(MESH_ERR_ARGUMENT,
-                         "tile %dx%dx%d is too shallow for sums of %" PRId64 " terms", shape.m,
-                         shape.n, shape.k, product->k);
     describe(product, shape, spec);
     *tiles_out = mesh_ceil_div(product->m, shape.m) * mesh_ceil_div(product->n, shape.n);
     return MESH_OK;

@@ -4,8 +4,8 @@
 
 #include "kernels/gemm/gemm.h"
 
-/** Returns the shape that should be quickest for an m x n result on `units` multiprocessors. */
-mesh_tile_shape mesh_tile_pick(mesh_type type, int64_t m, int64_t n, int units);
+/** Returns the shape that should be quickest for the product on `units` multiprocessors. */
+mesh_tile_shape mesh_tile_pick(const mesh_product *product, int units);
 
 /** Returns the shape that a product runs with. Its own tile is all zeros or has been checked. */
 mesh_tile_shape mesh_tile_resolve(const mesh_device_info *device, const mesh_product *product);

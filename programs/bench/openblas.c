@@ -1,5 +1,8 @@
 #include "programs/bench/peers.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "rt/library.h"
 
 /* From CBLAS, whose header need not be installed. */
@@ -10,10 +13,8 @@ void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, cons
                  double, double *, int);
 void cblas_sgemv(int, int, int, int, float, const float *, int, const float *, int, float, float *,
                  int);
-void openblas_set_num_threads(int);
 
-#define OPENBLAS_FUNCTIONS(X) \
-    X(cblas_sgemm) X(cblas_dgemm) X(cblas_sgemv) X(openblas_set_num_threads)
+#define OPENBLAS_FUNCTIONS(X) X(cblas_sgemm) X(cblas_dgemm) X(cblas_sgemv)
 
 static struct {
     OPENBLAS_FUNCTIONS(MESH_FUNCTION_POINTER)
@@ -25,9 +26,11 @@ static mesh_library library = MESH_LIBRARY("libopenblas.so.0", symbols);
 
 mesh_status openblas_open(int threads)
 {
-    mesh_status status = mesh_library_load(&library);
-    if (status == MESH_OK) blas.openblas_set_num_threads(threads);
-    return status;
+    /* The variable also reaches the second copy of OpenBLAS that ScaLAPACK loads on Debian. */
+    char count[16];
+    snprintf(count, sizeof count, "%d", threads);
+    setenv("OPENBLAS_NUM_THREADS", count, true);
+    return mesh_library_load(&library);
 }
 
 static void *address(mesh_view view, mesh_type type)

@@ -22,7 +22,7 @@ typedef struct scalapack_job {
 
 /** Every rank calls these. */
 mesh_status scalapack_begin(int n, int rows, int cols, scalapack_job *job);
-mesh_status scalapack_multiply(void *job);
+mesh_status scalapack_multiply(void *context);
 void scalapack_end(scalapack_job *job);
 
 #endif

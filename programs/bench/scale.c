@@ -41,6 +41,7 @@ static mesh_status measure_memory(mesh_ranks *mesh, const mesh_matrix *c, const 
 static mesh_status multiply(mesh_ranks *mesh, int64_t n, int runs, outcome *result)
 {
     double before[mesh_size(mesh)];
+    memset(before, 0, sizeof before);
     mesh_status status = mesh_refresh_info(mesh);
     for (int rank = 0; rank < mesh_size(mesh); rank++)
         before[rank] = peak_bytes(mesh_describe(mesh, rank));

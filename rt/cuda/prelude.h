@@ -23,11 +23,9 @@ typedef unsigned long uint64_t;
 #define MESH_BLOCK_INDEX ((int64_t)blockIdx.x)
 #define MESH_BLOCK_COUNT ((int64_t)gridDim.x)
 #define MESH_BLOCK_BARRIER __syncthreads()
-/* The shuffle keeps the address in a register. Hopper's assembler would derive it in every loop. */
 #define MESH_DECLARE_SHARED(name)                  \
     extern __shared__ uint4 mesh_dynamic_shared[]; \
-    void *name = __cvta_shared_to_generic(         \
-        __shfl_sync(~0U, MESH_PTX_SHARED_ADDRESS(mesh_dynamic_shared), 0))
+    void *name = __cvta_shared_to_generic(mesh_keep(MESH_PTX_SHARED_ADDRESS(mesh_dynamic_shared)))
 #define MESH_PTX_SHARED_ADDRESS(pointer) ((uint32_t)__cvta_generic_to_shared(pointer))
 #define MESH_ATOMIC_OR(pointer, bits) atomicOr(pointer, bits)
 
