@@ -52,6 +52,7 @@ include(cmake/CpuLoops.cmake)
 include(cmake/DeviceCode.cmake)
 include(cmake/RefuseFusion.cmake)
 
+install(TARGETS meshrt)
 add_subdirectory(programs)
 if(MESH_TESTS)
   enable_testing()

@@ -59,7 +59,7 @@ typedef struct mesh_ctx {
                              launch,                               \
                              (MESH_LOCAL char *)mesh_shared_words, \
                              0},                                   \
-             *ctx = &mesh_own_ctx
+             *const ctx = &mesh_own_ctx
 
 /** Whether whole warps may meet at a barrier from different branches, as PTX allows. */
 #define MESH_WARPS_MAY_PART (MESH_PTX_ARCH > 0)

@@ -95,10 +95,6 @@ MESH_FUNCTION mesh_column mesh_column_read(mesh_shared region, int offset, int p
     return column;
 }
 
-#define MESH_CP_ASYNC(text, to, from, last)                                               \
-    __asm__ volatile(text ::"r"(MESH_PTX_SHARED_ADDRESS(to)), "l"(from), "r"((int)(last)) \
-                     : "memory")
-
 /**
  * Starts to copy 4 or 8 `bytes` from a buffer into a region, or zeros unless `exists`. `bytes` is a
  * constant and both ends are aligned to it. The data is there after mesh_copies_commit(),
@@ -109,11 +105,14 @@ MESH_FUNCTION void mesh_copy_start(mesh_shared region, int offset, MESH_GLOBAL c
 {
     MESH_LOCAL char *to = mesh_shared_address(region, offset, bytes);
 #if MESH_PTX_ARCH >= 80
-#define MESH_COPY_OR_ZERO(size)                                                                   \
-    "{.reg .pred no; setp.eq.u32 no, %2, 0; cp.async.ca.shared.global.L2::128B [%0], [%1], " size \
-    ", no;}"
-    if (bytes == 4) MESH_CP_ASYNC(MESH_COPY_OR_ZERO("4"), to, from, exists);
-    if (bytes == 8) MESH_CP_ASYNC(MESH_COPY_OR_ZERO("8"), to, from, exists);
+#define MESH_COPY_OR_ZERO(size)                                                          \
+    __asm__ volatile("{.reg .pred zeros; setp.eq.u32 zeros, %2, 0;"                      \
+                     "cp.async.ca.shared.global.L2::128B [%0], [%1], " #size ", zeros;}" \
+                     :                                                                   \
+                     : "r"(MESH_PTX_SHARED_ADDRESS(to)), "l"(from), "r"((int)exists)     \
+                     : "memory")
+    if (bytes == 4) MESH_COPY_OR_ZERO(4);
+    if (bytes == 8) MESH_COPY_OR_ZERO(8);
 #else
     if (bytes == 4) *(MESH_LOCAL uint32_t *)to = exists ? *(MESH_GLOBAL const uint32_t *)from : 0;
     if (bytes == 8) *(MESH_LOCAL uint64_t *)to = exists ? *(MESH_GLOBAL const uint64_t *)from : 0;
@@ -126,7 +125,10 @@ MESH_FUNCTION void mesh_copy_start_part(mesh_shared region, int offset,
 {
     MESH_LOCAL char *to = mesh_shared_address(region, offset, 16);
 #if MESH_PTX_ARCH >= 80
-    MESH_CP_ASYNC("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;", to, from, valid);
+    __asm__ volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;"
+                     :
+                     : "r"(MESH_PTX_SHARED_ADDRESS(to)), "l"(from), "r"(valid)
+                     : "memory");
 #else
     if (valid == 16)
         *(MESH_LOCAL uint4 *)to = *(MESH_GLOBAL const uint4 *)from;

@@ -26,7 +26,7 @@ static mesh_tile_shape choose_block(const mesh_product *p, const mesh_cpu_loops 
     int cols = TASK_ROW_BYTES / (int)mesh_type_size(p->type), depth = DEPTH;
     if (p->m <= loops->rows) {
         /* B is used once, so long runs from memory matter more than reuse. */
-        cols = p->b.transposed ? loops->cols : 4 * cols;
+        cols = p->b.transposed ? loops->cols : 16 * cols;
         depth = p->b.transposed ? DEPTH : 8;
     }
 

@@ -76,6 +76,12 @@ static void pack(mesh_real *to, int64_t pitch, window from)
     pack_elements(to, pitch, from, 0, whole);
 }
 
+/* Returns how many of B's columns are read where they lie: a copy would be used only once. */
+static int64_t unpacked_cols(const mesh_cpu_task *task)
+{
+    return task->rows <= ROWS && task->b.col_step == 1 ? task->cols / COLS * COLS : 0;
+}
+
 /* Packs terms of B as strips of COLS columns, each `terms` rows long. */
 static void pack_b(const mesh_cpu_task *task, mesh_real *to, int64_t term, int64_t terms)
 {
@@ -85,7 +91,7 @@ static void pack_b(const mesh_cpu_task *task, mesh_real *to, int64_t term, int64
     /* Memory is read in the order it is stored. */
     int64_t step = task->b.col_step == 1 ? 4 : terms;
     for (int64_t t = 0; t < terms; t += step)
-        for (int64_t col = 0; col < task->cols; col += COLS)
+        for (int64_t col = unpacked_cols(task); col < task->cols; col += COLS)
             pack(to + col * terms + t * COLS, COLS,
                  window_of(task->b, term + t, col, mesh_min(step, terms - t),
                            mesh_min(COLS, task->cols - col)));
@@ -116,7 +122,7 @@ MESH_FUNCTION void prefetch_line(lookahead *next)
 typedef struct patch {
     const mesh_real *a, *b;
     mesh_real *sums;
-    int64_t a_pitch, terms;
+    int64_t a_pitch, b_pitch, terms;
 } patch;
 
 /* `rows` is a constant, so the sums stay in registers. */
@@ -136,12 +142,13 @@ MESH_FUNCTION void add_terms(int rows, patch at, lookahead *shared_next)
         __builtin_prefetch(at.sums + ROWS * COLS +
                            t / TERMS_PER_PREFETCH % (ROWS * VECTORS) * MESH_LANES);
         for (int64_t end = mesh_min(t + TERMS_PER_PREFETCH, at.terms); t < end; t++) {
-            const mesh_lanes *b = (const mesh_lanes *)at.b + t * VECTORS;
+            const mesh_real *b = at.b + t * at.b_pitch;
             MESH_UNROLL
             for (int i = 0; i < rows; i++) {
                 MESH_UNROLL
                 for (int v = 0; v < VECTORS; v++)
-                    sums[i][v] = sums[i][v] + at.a[i * at.a_pitch + t] * b[v];
+                    sums[i][v] =
+                        sums[i][v] + at.a[i * at.a_pitch + t] * mesh_lanes_load(b + v * MESH_LANES);
             }
         }
     }
@@ -226,8 +233,16 @@ static void sweep_band(const mesh_cpu_task *task, int64_t band, int64_t term, in
             if (term == 0) memset(sums, 0, sizeof *sums * ROWS * COLS);
             if (term == 0 && task->carried.data)
                 pack(sums, COLS, window_of(task->carried, row, col, rows, cols));
-            patch at = {a + (row - band) * parts.a_pitch, scratch + col * terms, sums,
-                        parts.a_pitch, terms};
+            patch at = {a + (row - band) * parts.a_pitch,
+                        scratch + col * terms,
+                        sums,
+                        parts.a_pitch,
+                        COLS,
+                        terms};
+            if (col < unpacked_cols(task)) {
+                at.b = window_of(task->b, term, col, terms, COLS).data;
+                at.b_pitch = task->b.row_step;
+            }
             add_terms_to_rows(rows, at, &next);
             if (term + terms == task->k)
                 finish(task, sums, window_of(task->c, row, col, rows, cols));

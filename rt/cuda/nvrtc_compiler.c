@@ -7,12 +7,13 @@
 #include "rt/library.h"
 #include "rt/util.h"
 
-#define NVRTC_FUNCTIONS(X)                                                                        \
-    X(nvrtcVersion)                                                                               \
-    X(nvrtcGetErrorString)                                                                        \
-    X(nvrtcCreateProgram)                                                                         \
-    X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) \
-        X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+#define NVRTC_FUNCTIONS(X)                                                                    \
+    X(nvrtcVersion)                                                                           \
+    X(nvrtcGetErrorString)                                                                    \
+    X(nvrtcCreateProgram)                                                                     \
+    X(nvrtcDestroyProgram)                                                                    \
+    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) \
+        X(nvrtcGetPTX) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
 
 static struct {
     NVRTC_FUNCTIONS(MESH_FUNCTION_POINTER)
