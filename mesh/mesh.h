@@ -37,7 +37,8 @@ typedef struct mesh_options {
     double weight;      /* this rank's share; 0 means 1 if any rank gives one, else by device */
 
     /* If a rank is silent for `timeout` seconds, a thread on another calls `on_silence`, which
-     * should end the process. It needs MPI_THREAD_MULTIPLE. 0 turns the watch off. */
+     * should end the process. It needs MPI_THREAD_MULTIPLE. 0 turns the watch off. If the ranks'
+     * timeouts differ, the shortest counts. */
     double timeout;
     void (*on_silence)(const char *message);
 } mesh_options;

@@ -38,8 +38,7 @@ static void tell_next(const mesh_watch *watch, int tag)
 static int listen_to_previous(const mesh_watch *watch)
 {
     int heard = -1;
-    /* A probe that finds nothing may only then take in what has arrived, so it gets a second try.
-     */
+    /* A probe that finds nothing may only then take in what has arrived, so it tries twice. */
     for (int misses = 0; misses < 2;) {
         int found = 0;
         MPI_Status message;
@@ -84,13 +83,10 @@ static void *keep_watch(void *argument)
     return NULL;
 }
 
-static mesh_status start_thread(mesh_watch *watch, const mesh_ranks *mesh,
-                                const mesh_options *options)
+static mesh_status start_thread(mesh_watch *watch, const mesh_ranks *mesh)
 {
     watch->next = (mesh->rank + 1) % mesh->size;
     watch->previous = (mesh->rank + mesh->size - 1) % mesh->size;
-    watch->timeout = options->timeout;
-    watch->on_silence = options->on_silence;
     snprintf(watch->message, sizeof watch->message,
              "rank %d on %s has been silent for %g seconds: it has stopped, or its link to rank %d "
              "on %s is down",
@@ -103,8 +99,12 @@ static mesh_status start_thread(mesh_watch *watch, const mesh_ranks *mesh,
 
 mesh_status mesh_watch_start(mesh_ranks *mesh, const mesh_options *options)
 {
-    mesh_status status = mesh_require_same(mesh, "timeout %g", options->timeout);
+    mesh_status status = mesh_require_same(mesh, "%s timeout", options->timeout ? "a" : "no");
     if (status != MESH_OK || options->timeout == 0 || mesh->size == 1) return status;
+
+    /* A rank must beat as often as its listener expects, so all take the shortest timeout. */
+    int64_t microseconds = (int64_t)ceil(1e6 * fmin(options->timeout, 1e9));
+    status = mesh_least(mesh, &microseconds, 1);
 
     int threading = 0;
     MPI_Query_thread(&threading);
@@ -119,7 +119,9 @@ mesh_status mesh_watch_start(mesh_ranks *mesh, const mesh_options *options)
         return status;
     }
     mesh->watch = watch;
-    return mesh_agree(mesh, start_thread(watch, mesh, options));
+    watch->timeout = (double)microseconds / 1e6;
+    watch->on_silence = options->on_silence;
+    return mesh_agree(mesh, start_thread(watch, mesh));
 }
 
 void mesh_watch_stop(mesh_watch *watch)

@@ -97,16 +97,17 @@ static void add_options(option_table *table, const program_option *option, void 
 static mesh_status take_option(const option_table *table, int code, const char *word)
 {
     for (int i = 0; i < table->count; i++) {
-        if (table->longs[i].val != code) continue;
         const program_option *option = table->owners[i].option;
+        if (code == '?' && optopt == table->longs[i].val)
+            return MESH_FAIL(MESH_ERR_ARGUMENT, "--%s takes no value", option->name);
+        if (code != table->longs[i].val) continue;
         if (!option->value) *((bool *)table->owners[i].settings + option->flag) = true;
         if (!option->value || option->take(table->owners[i].settings, optarg) == MESH_OK)
             return MESH_OK;
         return MESH_FAIL(MESH_ERR_ARGUMENT, "--%s '%s': %s", option->name, optarg, mesh_error());
     }
     if (code == ':') return MESH_FAIL(MESH_ERR_ARGUMENT, "%s needs a value", word);
-    if (optopt > 0 && optopt < FIRST_CODE && strncmp(word, "--", 2) != 0)
-        return MESH_FAIL(MESH_ERR_ARGUMENT, "unknown option -%c: see --help", optopt);
+    if (optopt) return MESH_FAIL(MESH_ERR_ARGUMENT, "unknown option -%c: see --help", optopt);
     return MESH_FAIL(MESH_ERR_ARGUMENT, "unknown option %s: see --help", word);
 }
 

@@ -44,7 +44,8 @@ static mesh_status perform(const program *self, const shared_settings *shared, p
 
 int program_main(const program *self, int argc, char **argv)
 {
-    shared_settings shared = {.mesh = {.timeout = DEFAULT_TIMEOUT, .on_silence = give_up}};
+    const mesh_options usual = {.timeout = DEFAULT_TIMEOUT, .on_silence = give_up};
+    shared_settings shared = {.mesh = usual};
     program_run run = {0};
     MPI_Comm world = MPI_COMM_NULL;
     int rank = 0;
@@ -54,6 +55,7 @@ int program_main(const program *self, int argc, char **argv)
     char mistake[MESH_ERROR_BYTES];
     mesh_status parsed = status == MESH_OK ? parse_command(self, argc, argv, &shared) : status;
     snprintf(mistake, sizeof mistake, "%s", mesh_error());
+    if (parsed != MESH_OK) shared.mesh = usual;
     if (parsed != MESH_OK || shared.help || shared.version) shared.mesh.device = "cpu";
     run.json = shared.json;
 
