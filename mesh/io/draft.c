@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,20 +17,35 @@
 #include "mesh/ranks.h"
 #include "rt/util.h"
 
-enum { MOST_LINKS = 40 };
+enum { MOST_LINKS = 40, MOST_DRAFTS = 16 };
 
 struct mesh_draft {
-    mesh_ranks *mesh;
+    mesh_ranks *_Atomic mesh; /* NULL while it is free */
+    atomic_bool may_exist;    /* under `name` */
     int file;
-    bool must_remove;
     char path[PATH_MAX];   /* as the user gave it */
     char target[PATH_MAX]; /* on rank 0 */
     char name[PATH_MAX];
 };
 
+/* Never freed, so that a signal handler may read them at any moment. */
+static mesh_draft drafts[MOST_DRAFTS];
+
+static mesh_status claim(mesh_ranks *mesh, mesh_draft **draft_out)
+{
+    for (mesh_draft *draft = drafts; draft < drafts + MOST_DRAFTS; draft++) {
+        mesh_ranks *nobody = NULL;
+        if (!atomic_compare_exchange_strong(&draft->mesh, &nobody, mesh)) continue;
+        draft->file = -1;
+        *draft_out = draft;
+        return MESH_OK;
+    }
+    return MESH_FAIL(MESH_ERR_MEMORY, "%d drafts are open already", MOST_DRAFTS);
+}
+
 static mesh_status failure(const mesh_draft *draft, const char *cause)
 {
-    return MESH_FAIL(MESH_ERR_FILE, "cannot write %s: %s", draft->path, cause);
+    return MESH_FAIL(MESH_ERR_FILE, "cannot write %.2048s: %s", draft->path, cause);
 }
 
 static mesh_status check_call(const mesh_draft *draft, bool succeeded)
@@ -91,15 +107,16 @@ static mesh_status create(mesh_draft *draft, int64_t bytes)
     mesh_status status = choose_names(draft, bytes);
     if (status != MESH_OK) return status;
 
+    draft->may_exist = true;
     draft->file =
         open(draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
-    draft->must_remove = draft->file >= 0;
     return check_call(draft, draft->file >= 0 && ftruncate(draft->file, bytes) == 0 &&
                                  (!replaces || fchmod(draft->file, earlier.st_mode & 0777) == 0));
 }
 
 static mesh_status open_elsewhere(mesh_draft *draft)
 {
+    draft->may_exist = true;
     draft->file = open(draft->name, O_WRONLY | O_CLOEXEC);
     if (draft->file < 0 && errno == ENOENT)
         return failure(draft, "this host does not share that folder with rank 0");
@@ -122,21 +139,16 @@ mesh_status mesh_draft_open(mesh_ranks *mesh, const char *path, int64_t bytes,
     if (status != MESH_OK) return status;
     if (!*path) return MESH_FAIL(MESH_ERR_FILE, "the output's name is empty");
 
-    mesh_draft *draft = malloc(sizeof *draft);
-    if (draft) *draft = (mesh_draft){mesh, .file = -1};
-    status = mesh_agree(mesh, draft ? check_call(draft, join_path(draft->path, "", path))
-                                    : mesh_out_of_memory());
+    mesh_draft *draft = NULL;
+    status = claim(mesh, &draft);
+    if (status == MESH_OK) status = check_call(draft, join_path(draft->path, "", path));
+    status = mesh_agree(mesh, status);
     if (status == MESH_OK && draft) status = open_everywhere(draft, bytes);
     if (status == MESH_OK)
         *draft_out = draft;
     else
         mesh_draft_close(draft);
     return status;
-}
-
-const char *mesh_draft_name(const mesh_draft *draft)
-{
-    return draft->name;
 }
 
 mesh_status mesh_draft_write(mesh_draft *draft, int64_t offset, const void *data, int64_t bytes)
@@ -153,10 +165,8 @@ mesh_status mesh_draft_commit(mesh_draft *draft)
     /* A network file system may report a full disk only now. */
     mesh_status status = mesh_agree(draft->mesh, check_call(draft, fsync(draft->file) == 0));
     if (status != MESH_OK) return status;
-    if (draft->must_remove) {
+    if (mesh_rank(draft->mesh) == 0)
         status = check_call(draft, rename(draft->name, draft->target) == 0);
-        draft->must_remove = status != MESH_OK;
-    }
     return mesh_agree(draft->mesh, status);
 }
 
@@ -164,6 +174,13 @@ void mesh_draft_close(mesh_draft *draft)
 {
     if (!draft) return;
     if (draft->file >= 0) close(draft->file);
-    if (draft->must_remove) unlink(draft->name);
-    free(draft);
+    if (draft->may_exist && mesh_rank(draft->mesh) == 0) unlink(draft->name);
+    draft->may_exist = false;
+    draft->mesh = NULL;
+}
+
+void mesh_draft_remove_all(void)
+{
+    for (int i = 0; i < MOST_DRAFTS; i++)
+        if (drafts[i].may_exist) unlink(drafts[i].name);
 }

@@ -1,22 +1,42 @@
 #include "programs/common/program.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "mesh/io/draft.h"
 #include "programs/common/console.h"
-#include "programs/common/leftover.h"
 #include "programs/common/options.h"
 #include "ref/ref.h"
+#include "rt/util.h"
 
 enum { EXIT_BITS_DIFFER = 1, EXIT_ERROR = 2, DEFAULT_TIMEOUT = 300 };
 
 /* No collective step can finish without the silent rank. The launcher ends the others. */
 static void give_up(const char *message)
 {
-    leftover_remove();
+    mesh_draft_remove_all();
     console_message(message);
     _exit(EXIT_ERROR);
+}
+
+static void tidy_and_die(int number)
+{
+    mesh_draft_remove_all();
+    raise(number);
+}
+
+static void catch_signals(void)
+{
+    static const int fatal[] = {SIGHUP, SIGINT, SIGTERM};
+    struct sigaction tidy = {.sa_handler = tidy_and_die, .sa_flags = SA_RESETHAND}, before;
+    for (int i = 0; i < MESH_COUNT(fatal); i++)
+        if (sigaction(fatal[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN) /* nohup */
+            sigaction(fatal[i], &tidy, NULL);
+    /* A file too large, or a closed pipe, becomes an error with a message. */
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
 }
 
 static mesh_status flush_results(void)
@@ -60,7 +80,7 @@ int program_main(const program *self, int argc, char **argv)
     run.json = shared.json;
 
     if (status == MESH_OK) status = mesh_open(world, &shared.mesh, &run.mesh);
-    leftover_catch_signals(); /* after the drivers, which set handlers of their own */
+    catch_signals(); /* after the drivers, which set handlers of their own */
     if (status == MESH_OK) status = mesh_agree(run.mesh, MESH_FAIL(parsed, "%s", mistake));
     if (status == MESH_OK) status = perform(self, &shared, &run);
     if (status != MESH_OK && rank == 0) console_message(mesh_error());

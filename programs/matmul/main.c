@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "programs/common/console.h"
-#include "programs/common/leftover.h"
 #include "programs/common/timing.h"
 #include "programs/matmul/matmul.h"
 
@@ -114,10 +113,8 @@ static mesh_status save(const matmul *job, bool is_final)
         mesh_draft_open(job->mesh, job->settings->output, mesh_npy_file_bytes(c), &draft);
     if (status == MESH_OK && is_final) {
         progress_stage("saving");
-        leftover_set(mesh_draft_name(draft));
         status = mesh_npy_write(draft, c, job->result.shape);
         if (status == MESH_OK) status = mesh_draft_commit(draft);
-        leftover_set(NULL);
     }
     mesh_draft_close(draft);
     return status;
