@@ -21,6 +21,12 @@ static mesh_status system_failure(void)
     return MESH_FAIL(MESH_ERR_FILE, "%s", strerror(errno));
 }
 
+/* A very long name is cut, so that the cause still fits the message. */
+static mesh_status failure_of(const char *path, mesh_status status)
+{
+    return MESH_FAIL(status, "%.2048s: %s", path, mesh_error());
+}
+
 static mesh_status read_at(const mesh_npy *npy, char *to, int64_t bytes, int64_t offset)
 {
     for (int64_t done = 0, got = 0; done < bytes; done += mesh_max(got, 0)) {
@@ -133,7 +139,7 @@ static mesh_status read_window(const mesh_source *source, mesh_window window, me
 {
     const mesh_npy *npy = (const mesh_npy *)source;
     mesh_status status = read_elements(npy, window, type, out);
-    return status == MESH_OK ? status : MESH_FAIL(status, "%s: %s", npy->path, mesh_error());
+    return status == MESH_OK ? status : failure_of(npy->path, status);
 }
 
 static mesh_status read_header(mesh_npy *npy, int64_t file_bytes)
@@ -173,9 +179,8 @@ static mesh_status open_file(mesh_npy *npy, mesh_vector_form form)
 
     const int64_t *sizes = header.shape.sizes;
     bool is_row = header.shape.dims == 1 && form == MESH_AS_ROW;
-    int64_t rows = is_row ? 1 : sizes[0], cols = header.shape.dims == 2 ? sizes[1]
-                                                 : is_row               ? sizes[0]
-                                                                        : 1;
+    int64_t rows = is_row ? 1 : sizes[0], cols = is_row ? sizes[0] : 1;
+    if (header.shape.dims == 2) cols = sizes[1];
     npy->source =
         (mesh_source){rows, cols, header.is_fortran_order && rows > 1 && cols > 1, read_window};
     return MESH_OK;
@@ -189,7 +194,7 @@ mesh_status mesh_npy_open(const char *path, mesh_vector_form form, mesh_npy **np
     mesh_status status = npy->path ? open_file(npy, form) : mesh_out_of_memory();
     if (status != MESH_OK) {
         mesh_npy_close(npy);
-        return MESH_FAIL(status, "%s: %s", path, mesh_error());
+        return failure_of(path, status);
     }
     *npy_out = npy;
     return MESH_OK;
