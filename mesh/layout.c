@@ -26,7 +26,7 @@ static void cut_side(const mesh_ranks *mesh, mesh_matrix_info info, bool is_row,
 {
     int parts = is_row ? info.grid.rows : info.grid.cols;
     int64_t length = is_row ? info.rows : info.cols;
-    int64_t unit = length / parts >= 8 * LONG_ROW ? ALIGNMENT : 1;
+    int64_t unit = length >= (int64_t)parts * 8 * LONG_ROW ? ALIGNMENT : 1;
     double total = weight_before(mesh, info.grid, is_row, parts);
     for (int i = 0; i < parts; i++) {
         double cut = (double)length * (weight_before(mesh, info.grid, is_row, i) / total);
@@ -49,16 +49,15 @@ static double slowest(const mesh_ranks *mesh, mesh_matrix_info info, double edge
     int64_t cuts[mesh->size + 3], *col_cuts = cuts + info.grid.rows + 1;
     mesh_cut_shares(mesh, info, cuts);
     double longest = 0;
-    for (int rank = 0; rank < mesh->size; rank++) {
-        int p = rank / info.grid.cols, q = rank % info.grid.cols;
-        double rows = (double)(cuts[p + 1] - cuts[p]),
-               cols = (double)(col_cuts[q + 1] - col_cuts[q]);
-        /* Rows of A come from the other columns of the grid, and columns of B from its other rows.
-         */
-        double moved = rows - rows / info.grid.cols + cols - cols / info.grid.rows;
-        if (rows * cols > 0)
-            longest = fmax(longest, (rows * cols + edge * moved) / mesh->info[rank].weight);
-    }
+    for (int p = 0; p < info.grid.rows; p++)
+        for (int q = 0; q < info.grid.cols; q++) {
+            double rows = (double)(cuts[p + 1] - cuts[p]);
+            double cols = (double)(col_cuts[q + 1] - col_cuts[q]);
+            /* A's rows come from the grid's other columns, and B's columns from its other rows. */
+            double moved = rows - rows / info.grid.cols + cols - cols / info.grid.rows;
+            double weight = mesh->info[p * info.grid.cols + q].weight;
+            if (rows * cols > 0) longest = fmax(longest, (rows * cols + edge * moved) / weight);
+        }
     return longest;
 }
 

@@ -30,12 +30,10 @@ typedef struct mesh_npy_header {
     int64_t data_offset, data_bytes;
 } mesh_npy_header;
 
-/** Gives the size of the whole header from the file's first MESH_NPY_PREFIX bytes, or all it has.
- */
+/** Gives the whole header's size from MESH_NPY_PREFIX bytes, or all of a shorter file. */
 mesh_status mesh_npy_header_size(const char *start, size_t size, size_t *header_size_out);
 
-/** Parses a file's start. Errors: MESH_ERR_FILE for all but a 1-D or 2-D array of f16, f32 or f64.
- */
+/** Parses a file's start. Errors: MESH_ERR_FILE unless it is 1-D or 2-D, of f16, f32 or f64. */
 mesh_status mesh_npy_parse_header(const char *start, size_t size, mesh_npy_header *header_out);
 
 /** Writes the header of a row-major, little-endian array. */

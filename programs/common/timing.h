@@ -6,8 +6,7 @@
 /** Sorts the values and returns the middle one: the lower, of an even count. */
 double median(double *values, int count);
 
-/** Runs the work `runs` times, from barrier to barrier, and gives the median seconds. Collective.
- */
+/** Gives the median seconds of `runs` runs of the work, from barrier to barrier. Collective. */
 mesh_status time_on_mesh(mesh_ranks *mesh, mesh_work *work, void *context, int runs,
                          double *seconds_out);
 
