@@ -30,13 +30,16 @@ static void add_terms(const checker *job, mesh_window patch, int64_t terms)
 {
     mesh_type type = job->c->info.type;
     int64_t size = (int64_t)mesh_type_size(type);
-#pragma omp parallel for num_threads(job->threads) if (patch.rows * patch.cols * terms >= \
-                                                       WORTH_THREADS)
-    for (int64_t i = 0; i < patch.rows; i++)
-        mesh_ref_continue(type, 1, patch.cols, terms,
-                          (mesh_ref_matrix){job->a_part + i * terms * size, terms, 1},
+    int bands = patch.rows * patch.cols * terms >= WORTH_THREADS ? job->threads : 1;
+    /* One call a thread: each sets the floating-point mode, which takes longer than a short row. */
+#pragma omp parallel for num_threads(bands)
+    for (int band = 0; band < bands; band++) {
+        int64_t row = mesh_cut(patch.rows, bands, band);
+        mesh_ref_continue(type, mesh_cut(patch.rows, bands, band + 1) - row, patch.cols, terms,
+                          (mesh_ref_matrix){job->a_part + row * terms * size, terms, 1},
                           (mesh_ref_matrix){job->b_part, patch.cols, 1},
-                          (mesh_ref_matrix){job->want + i * patch.cols * size, patch.cols, 1});
+                          (mesh_ref_matrix){job->want + row * patch.cols * size, patch.cols, 1});
+    }
 }
 
 static void merge(mesh_check *into, const mesh_check *part)
