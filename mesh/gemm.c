@@ -127,6 +127,11 @@ static mesh_status reserve(summa *job)
     return status;
 }
 
+static int64_t serial_of(const mesh_matrix *matrix)
+{
+    return matrix ? matrix->serial : 0;
+}
+
 static mesh_status plan(summa *job)
 {
     const mesh_gemm_args *args = job->args;
@@ -134,9 +139,10 @@ static mesh_status plan(summa *job)
     mesh_status status = mesh_require_same(
         job->mesh,
         "matrix %" PRId64 " = %a * matrix %" PRId64 "%s * matrix %" PRId64 "%s + %a * itself",
-        args->c->serial, args->alpha, args->a->serial, args->transpose_a ? "'" : "",
-        args->b->serial, args->transpose_b ? "'" : "", args->beta);
+        args->c->serial, args->alpha, serial_of(args->a), args->transpose_a ? "'" : "",
+        serial_of(args->b), args->transpose_b ? "'" : "", args->beta);
     if (status != MESH_OK) return status;
+    if (!args->a || !args->b) return MESH_FAIL(MESH_ERR_ARGUMENT, "A or B is NULL");
 
     status = check_args(args);
     bool has_terms = c.rows > 0 && c.cols > 0 && mesh_round_to(c.type, args->alpha) != 0;
@@ -184,7 +190,7 @@ static mesh_status multiply(summa *job)
 
 static mesh_status run(const mesh_gemm_args *args, bool compute)
 {
-    if (!args->a || !args->b || !args->c) return MESH_FAIL(MESH_ERR_ARGUMENT, "A, B or C is NULL");
+    if (!args->c) return MESH_FAIL(MESH_ERR_ARGUMENT, "C is NULL");
     summa job = {args, args->c->mesh, mesh_feed_open(args->a, true, args->transpose_a, args->c),
                  mesh_feed_open(args->b, false, args->transpose_b, args->c)};
     fenv_t callers = mesh_enter_ieee();
