@@ -1,6 +1,7 @@
 #include "programs/common/program.h"
 
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,7 +12,7 @@
 #include "ref/ref.h"
 #include "rt/util.h"
 
-enum { EXIT_BITS_DIFFER = 1, EXIT_ERROR = 2, DEFAULT_TIMEOUT = 300 };
+enum { EXIT_BITS_DIFFER = 1, EXIT_ERROR = 2, DEFAULT_TIMEOUT = 300, MPI_GRACE = 10 };
 
 /* No collective step can finish without the silent rank. The launcher ends the others. */
 static void give_up(const char *message)
@@ -19,6 +20,26 @@ static void give_up(const char *message)
     mesh_draft_remove_all();
     console_message(message);
     _exit(EXIT_ERROR);
+}
+
+static char overdue[256];
+
+static void miss_deadline(int number)
+{
+    (void)number;
+    (void)!write(STDERR_FILENO, overdue, strlen(overdue));
+    _exit(EXIT_ERROR);
+}
+
+/* MPI waits for every rank as it starts and ends, when the mesh's watch cannot run. */
+static void set_deadline(const char *step, double timeout)
+{
+    unsigned seconds = MPI_GRACE + (unsigned)fmin(timeout, 1e9);
+    snprintf(overdue, sizeof overdue,
+             "%.64s: MPI did not %s in %u seconds: a rank has stopped or cannot be reached\n",
+             program_invocation_short_name, step, seconds);
+    signal(SIGALRM, miss_deadline);
+    alarm(seconds);
 }
 
 static void tidy_and_die(int number)
@@ -67,17 +88,20 @@ int program_main(const program *self, int argc, char **argv)
     const mesh_options usual = {.timeout = DEFAULT_TIMEOUT, .on_silence = give_up};
     shared_settings shared = {.mesh = usual};
     program_run run = {0};
-    MPI_Comm world = MPI_COMM_NULL;
-    int rank = 0;
-    mesh_status status = mesh_start_mpi(&world, &rank);
 
     /* Even a rank with a bad command line joins the mesh, so that all hear of it and stop. */
     char mistake[MESH_ERROR_BYTES];
-    mesh_status parsed = status == MESH_OK ? parse_command(self, argc, argv, &shared) : status;
+    mesh_status parsed = parse_command(self, argc, argv, &shared);
     snprintf(mistake, sizeof mistake, "%s", mesh_error());
     if (parsed != MESH_OK) shared.mesh = usual;
     if (parsed != MESH_OK || shared.help || shared.version) shared.mesh.device = "cpu";
     run.json = shared.json;
+
+    MPI_Comm world = MPI_COMM_NULL;
+    int rank = 0;
+    set_deadline("start", shared.mesh.timeout);
+    mesh_status status = mesh_start_mpi(&world, &rank);
+    alarm(0);
 
     if (status == MESH_OK) status = mesh_open(world, &shared.mesh, &run.mesh);
     catch_signals(); /* after the drivers, which set handlers of their own */
@@ -85,6 +109,8 @@ int program_main(const program *self, int argc, char **argv)
     if (status == MESH_OK) status = perform(self, &shared, &run);
     if (status != MESH_OK && rank == 0) console_message(mesh_error());
     mesh_close(run.mesh);
+    set_deadline("end", shared.mesh.timeout);
     mesh_stop_mpi();
+    alarm(0);
     return status != MESH_OK ? EXIT_ERROR : run.bits_differ ? EXIT_BITS_DIFFER : 0;
 }
