@@ -19,7 +19,7 @@ typedef struct matmul_settings {
 } matmul_settings;
 
 extern const program_option matmul_options[];
-mesh_status matmul_take_operands(void *settings, int count, char **operands);
+mesh_status matmul_take_operands(void *context, int count, char **operands);
 
 typedef struct matmul_result {
     mesh_matrix_info c;
