@@ -3,7 +3,6 @@ target_link_libraries(sharded_product PRIVATE meshrt)
 
 add_library(mesh_harness STATIC harness.c)
 target_link_libraries(mesh_harness PUBLIC meshrt PkgConfig::CMOCKA OpenSSL::Crypto)
-target_compile_options(mesh_harness PUBLIC -Wno-unused-parameter) # cmocka's state
 
 foreach(subject gemm matrix check files)
   set(program test_mesh_${subject})

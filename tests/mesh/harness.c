@@ -30,7 +30,7 @@ mesh_ranks *open_mesh(MPI_Comm comm, double weight)
     return mesh;
 }
 
-static int open_world(void **state)
+static int open_world(void **state UNUSED)
 {
     world = open_mesh(MPI_COMM_WORLD, 1);
     return 0;

@@ -16,6 +16,8 @@
 #include "ref/ref.h"
 #include "rt/util.h"
 
+#define UNUSED __attribute__((unused))
+
 /** A mesh of MPI_COMM_WORLD with equal weights, and this process's place in it. */
 extern mesh_ranks *world;
 extern int rank, ranks;

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static mesh_status read_zeros(const mesh_source *source, mesh_window window, mesh_type type,
+static mesh_status read_zeros(const mesh_source *source UNUSED, mesh_window window, mesh_type type,
                               void *out)
 {
     memset(out, 0, window.rows * window.cols * mesh_type_size(type));
@@ -25,7 +25,7 @@ static void spoil(mesh_matrix *c, int64_t row, int64_t col)
     require_ok(mesh_matrix_write(c, own, &(float){-0.0F}, 1));
 }
 
-static void a_full_check_counts_mismatches_and_gives_the_first(void **state)
+static void a_full_check_counts_mismatches_and_gives_the_first(void **state UNUSED)
 {
     mesh_matrix *c = NULL;
     mesh_check found;
@@ -43,7 +43,7 @@ static void a_full_check_counts_mismatches_and_gives_the_first(void **state)
     mesh_matrix_free(c);
 }
 
-static void a_sample_has_the_corners_of_every_share(void **state)
+static void a_sample_has_the_corners_of_every_share(void **state UNUSED)
 {
     const struct {
         int64_t rows, cols;

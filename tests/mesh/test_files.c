@@ -14,7 +14,7 @@
 static const char path[] = "matrix.npy";
 static char folder[64];
 
-static int enter_new_folder(void **state)
+static int enter_new_folder(void **state UNUSED)
 {
     snprintf(folder, sizeof folder, "/tmp/meshrt-test-XXXXXX");
     require_true(rank > 0 || mkdtemp(folder));
@@ -23,7 +23,7 @@ static int enter_new_folder(void **state)
 }
 
 /* Removing the folder fails if a test has left a draft in it. */
-static int leave_folder(void **state)
+static int leave_folder(void **state UNUSED)
 {
     MPI_Barrier(MPI_COMM_WORLD);
     require(rank > 0 || (unlink(path) == 0 && rmdir(folder) == 0), "cannot remove %s", folder);
@@ -42,7 +42,7 @@ static void require_file_holds(twin x)
     mesh_npy_close(file);
 }
 
-static void a_saved_matrix_loads_on_another_grid(void **state)
+static void a_saved_matrix_loads_on_another_grid(void **state UNUSED)
 {
     const mesh_matrix_info shapes[] = {
         {MESH_F32, 601, 523, grid_of(world, 2)},
@@ -59,7 +59,7 @@ static void a_saved_matrix_loads_on_another_grid(void **state)
     }
 }
 
-static void one_ranks_failed_write_keeps_the_earlier_file(void **state)
+static void one_ranks_failed_write_keeps_the_earlier_file(void **state UNUSED)
 {
     twin earlier = twin_make(world, (mesh_matrix_info){MESH_F32, 3, 3}, 1);
     twin later = twin_make(world, (mesh_matrix_info){MESH_F32, 67, 53}, 2);
@@ -77,7 +77,7 @@ static void one_ranks_failed_write_keeps_the_earlier_file(void **state)
     twin_free(later);
 }
 
-static void any_rank_can_remove_the_drafts_of_a_job(void **state)
+static void any_rank_can_remove_the_drafts_of_a_job(void **state UNUSED)
 {
     mesh_draft *kept = NULL, *lost = NULL;
     require_ok(mesh_draft_open(world, path, 1, &kept));
@@ -90,7 +90,7 @@ static void any_rank_can_remove_the_drafts_of_a_job(void **state)
 }
 
 /* The file is sparse, so its 20 GB take no room. */
-static void elements_past_2_to_the_32_are_found(void **state)
+static void elements_past_2_to_the_32_are_found(void **state UNUSED)
 {
     enum { SIDE = 70001 };
     const float corner[] = {1, 2, 3}, want[] = {0, 0, 0, 1, 2, 3};
@@ -114,7 +114,7 @@ static void elements_past_2_to_the_32_are_found(void **state)
     mesh_npy_close(file);
 }
 
-static void a_file_that_shrinks_is_an_error(void **state)
+static void a_file_that_shrinks_is_an_error(void **state UNUSED)
 {
     twin x = twin_make(world, (mesh_matrix_info){MESH_F32, 67, 53}, 1);
     mesh_npy *file = NULL;

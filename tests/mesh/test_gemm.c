@@ -101,7 +101,7 @@ static void try_product(mesh_ranks *mesh, const product *p, layout grids)
     twin_free(c);
 }
 
-static void every_product_on_every_layout(void **state)
+static void every_product_on_every_layout(void **state UNUSED)
 {
     for (int i = 0; i < MESH_COUNT(products); i++)
         for (int j = 0; j < (ranks > 1 ? MESH_COUNT(layouts) : 1); j++)
@@ -114,7 +114,7 @@ static int64_t draw(uint64_t seed, int field, int bits)
     return mesh_random_bits(seed, 0, field) % (2U << mesh_random_bits(seed, 1, field) % bits);
 }
 
-static void seeded_shapes_on_seeded_layouts(void **state)
+static void seeded_shapes_on_seeded_layouts(void **state UNUSED)
 {
     for (int seed = 0; seed < 60; seed++) {
         char name[32];
@@ -127,7 +127,7 @@ static void seeded_shapes_on_seeded_layouts(void **state)
     }
 }
 
-static void weights_change_no_bit(void **state)
+static void weights_change_no_bit(void **state UNUSED)
 {
     const double weights[] = {1 + 2.5 * rank, rank % 2 ? 1 : 1e-9};
     for (int i = 0; i < MESH_COUNT(weights); i++) {
@@ -138,7 +138,7 @@ static void weights_change_no_bit(void **state)
     }
 }
 
-static void halves_of_the_world_multiply_apart(void **state)
+static void halves_of_the_world_multiply_apart(void **state UNUSED)
 {
     MPI_Comm half = MPI_COMM_NULL;
     MPI_Comm_split(MPI_COMM_WORLD, rank % 2, -rank, &half);
@@ -150,7 +150,7 @@ static void halves_of_the_world_multiply_apart(void **state)
     mesh_close(mesh);
 }
 
-static void a_chain_of_products_stays_on_the_devices(void **state)
+static void a_chain_of_products_stays_on_the_devices(void **state UNUSED)
 {
     const product step = {"chain", MESH_F32, 61, 61, 61, 0.01, 0.5};
     twin x[3];
@@ -165,7 +165,7 @@ static void a_chain_of_products_stays_on_the_devices(void **state)
     }
 }
 
-static void the_callers_rounding_is_ignored_and_kept(void **state)
+static void the_callers_rounding_is_ignored_and_kept(void **state UNUSED)
 {
     const product p = {"rounding", MESH_F32, 67, 53, 131, 0.1, -0.7};
     twin a = twin_make(world, (mesh_matrix_info){p.type, p.m, p.k}, 1);
@@ -183,7 +183,7 @@ static void the_callers_rounding_is_ignored_and_kept(void **state)
     twin_free(c);
 }
 
-static void a_refused_product_leaves_c_as_it_was(void **state)
+static void a_refused_product_leaves_c_as_it_was(void **state UNUSED)
 {
     mesh_ranks *other = open_mesh(MPI_COMM_WORLD, 1);
     const mesh_matrix_info square = {MESH_F32, 9, 9};

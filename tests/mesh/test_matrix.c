@@ -46,7 +46,7 @@ static void try_shares(twin x)
     require_twins_equal(x);
 }
 
-static void shares_cover_a_matrix_and_hold_what_was_written(void **state)
+static void shares_cover_a_matrix_and_hold_what_was_written(void **state UNUSED)
 {
     for_every_matrix(try_shares);
 }
@@ -70,7 +70,7 @@ static void try_gather(twin x)
     free(want);
 }
 
-static void gather_brings_a_window_and_nothing_else(void **state)
+static void gather_brings_a_window_and_nothing_else(void **state UNUSED)
 {
     for_every_matrix(try_gather);
 }
@@ -86,7 +86,7 @@ static void try_digest(twin x)
     require(!strcmp(got.text, want.text), "%s, want %s", got.text, want.text);
 }
 
-static void a_digest_is_the_sha256_of_the_rows(void **state)
+static void a_digest_is_the_sha256_of_the_rows(void **state UNUSED)
 {
     for_every_matrix(try_digest);
 }
@@ -101,12 +101,12 @@ static void try_fill(twin x)
     require_twins_equal(x);
 }
 
-static void fill_gives_each_element_its_own_value(void **state)
+static void fill_gives_each_element_its_own_value(void **state UNUSED)
 {
     for_every_matrix(try_fill);
 }
 
-static void a_new_matrix_is_zeros(void **state)
+static void a_new_matrix_is_zeros(void **state UNUSED)
 {
     twin x = twin_make(world, (mesh_matrix_info){MESH_F32, 67, 53}, 1);
     mesh_matrix_free(x.matrix); /* its memory is likely to come back */
@@ -116,7 +116,7 @@ static void a_new_matrix_is_zeros(void **state)
     twin_free(x);
 }
 
-static void shares_follow_the_weights(void **state)
+static void shares_follow_the_weights(void **state UNUSED)
 {
     mesh_ranks *mesh = open_mesh(MPI_COMM_WORLD, rank ? rank + 1 : 0); /* 0 then means 1 */
     twin x = twin_make(mesh, (mesh_matrix_info){MESH_F32, 10 * ranks * (ranks + 1) / 2, 1}, 1);
@@ -125,7 +125,7 @@ static void shares_follow_the_weights(void **state)
     mesh_close(mesh);
 }
 
-static void a_picked_grid_cuts_the_long_side(void **state)
+static void a_picked_grid_cuts_the_long_side(void **state UNUSED)
 {
     const mesh_grid none = {0}, flat = {1, ranks};
     require_true(mesh_pick_grid(world, 100000, 2, none).rows == ranks);
@@ -135,7 +135,7 @@ static void a_picked_grid_cuts_the_long_side(void **state)
     require_true(mesh_pick_grid(world, 8400, 1, flat).cols == 1);
 }
 
-static void every_rank_knows_the_others(void **state)
+static void every_rank_knows_the_others(void **state UNUSED)
 {
     require_true(mesh_rank(world) == rank && mesh_size(world) == ranks);
     require_true(!strcmp(mesh_transport(world), "ucx"));
@@ -148,7 +148,7 @@ static void every_rank_knows_the_others(void **state)
     }
 }
 
-static void the_lowest_rank_that_fails_speaks_for_all(void **state)
+static void the_lowest_rank_that_fails_speaks_for_all(void **state UNUSED)
 {
     require_error(mesh_agree(world, MESH_FAIL(MESH_ERR_FILE, "alike")), MESH_ERR_FILE, "alike");
     require_true(!strcmp(mesh_error(), "alike"));
@@ -162,7 +162,7 @@ static void the_lowest_rank_that_fails_speaks_for_all(void **state)
     require_error(mesh_agree(world, own), MESH_ERR_DEVICE, ranks > 1 ? named : "mine");
 }
 
-static void one_ranks_bad_options_fail_the_opening_on_all(void **state)
+static void one_ranks_bad_options_fail_the_opening_on_all(void **state UNUSED)
 {
     const struct {
         const char *words;
@@ -184,7 +184,7 @@ static void one_ranks_bad_options_fail_the_opening_on_all(void **state)
     }
 }
 
-static void impossible_matrices_are_refused(void **state)
+static void impossible_matrices_are_refused(void **state UNUSED)
 {
     const struct {
         const char *words;
@@ -216,7 +216,7 @@ static mesh_status read_failing_at_the_end(const mesh_source *source, mesh_windo
     return is_end ? MESH_FAIL(MESH_ERR_FILE, "bad sector") : MESH_OK;
 }
 
-static void impossible_copies_are_refused(void **state)
+static void impossible_copies_are_refused(void **state UNUSED)
 {
     twin x = twin_make(world, (mesh_matrix_info){MESH_F32, 14, 14}, 1);
     const mesh_window whole = {0, 0, 14, 14}, beyond = {1, 0, 14, 14};
