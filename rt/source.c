@@ -13,15 +13,28 @@ static const char *skip_blanks(const char *text)
     return text + strspn(text, " \t");
 }
 
-/* Returns the path in `#include "path"`, up to its closing quote, or NULL for another line. */
-static const char *included_path(const char *line)
+/* Returns what follows `#word`, or NULL for another line. */
+static const char *after_directive(const char *line, const char *word)
 {
     line = skip_blanks(line);
     if (*line != '#') return NULL;
     line = skip_blanks(line + 1);
-    if (strncmp(line, "include", strlen("include")) != 0) return NULL;
-    line = skip_blanks(line + strlen("include"));
-    return *line == '"' ? line + 1 : NULL;
+    return strncmp(line, word, strlen(word)) ? NULL : skip_blanks(line + strlen(word));
+}
+
+/* Returns the path in `#include "path"`, up to its closing quote, or NULL for another line. */
+static const char *included_path(const char *line)
+{
+    const char *rest = after_directive(line, "include");
+    return rest && *rest == '"' ? rest + 1 : NULL;
+}
+
+/* A compiler counts the lines of a branch that it skips, but ignores a #line among them. */
+static bool ends_branch(const char *line, size_t length)
+{
+    bool goes_on = memchr(line, '\\', length);
+    return !goes_on && (after_directive(line, "else") || after_directive(line, "elif") ||
+                        after_directive(line, "endif"));
 }
 
 static const struct mesh_embedded_file *find_embedded(const char *path, size_t length)
@@ -48,10 +61,10 @@ static mesh_status paste(FILE *out, const char *name, const char *text)
                     (int)path_length, path);
             mesh_status status = paste(out, file->path, file->text);
             if (status != MESH_OK) return status;
-            fprintf(out, "#line %d \"%s\"\n", number + 1, name);
         } else {
             fprintf(out, "%.*s\n", (int)length, text);
         }
+        if (path || ends_branch(text, length)) fprintf(out, "#line %d \"%s\"\n", number + 1, name);
         text += length + (text[length] == '\n');
     }
     return MESH_OK;
