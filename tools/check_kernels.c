@@ -1,5 +1,4 @@
-/* check_kernels ARCH: compiles the library's kernels for sm_ARCH, which refuses fused operations.
- */
+/* check_kernels ARCH: compiles the library's kernels for sm_ARCH, refusing fused operations. */
 #include <stdio.h>
 #include <stdlib.h>
 
