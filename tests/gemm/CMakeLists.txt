@@ -22,5 +22,5 @@ foreach(share 0 1)
   mesh_add_test(gemm.tiles.opencl.${share} test_tiles opencl turns ${share}/2)
 endforeach()
 mesh_add_test(gemm.tiles.oclgrind under_oclgrind $<TARGET_FILE:test_tiles> opencl small)
-mesh_add_test(gemm.tiles.bounds under_oclgrind $<TARGET_FILE:test_tiles> opencl small
+mesh_add_test(gemm.tiles.bounds under_oclgrind $<TARGET_FILE:test_tiles> opencl small 0/3
               ENVIRONMENT MESH_CHECK_BOUNDS=1)
