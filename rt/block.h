@@ -70,11 +70,13 @@
         return x;                                                                                 \
     }
 
+/* NOLINTBEGIN(clang-analyzer-core.*): it cannot see what other threads write. */
 MESH_BLOCK_OPERATIONS(i32, int32_t, MESH_BLOCK_LARGER, MESH_BLOCK_SAME)
 MESH_BLOCK_OPERATIONS(i64, int64_t, MESH_BLOCK_LARGER, MESH_BLOCK_SAME)
 MESH_BLOCK_OPERATIONS(f32, float, mesh_max_f32, mesh_canonical_f32)
 #if MESH_HAS_F64
 MESH_BLOCK_OPERATIONS(f64, double, mesh_max_f64, mesh_canonical_f64)
 #endif
+/* NOLINTEND(clang-analyzer-core.*) */
 
 #endif

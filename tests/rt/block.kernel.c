@@ -1,13 +1,13 @@
 #include "rt/block.h"
 
 /* A block's part of each sheet has five rows: its inputs, then a row for each operation. */
-#define FILL_SHEET(suffix, type, sheet)                                                      \
-    do {                                                                                     \
-        type x = (type)sheet[at];                                                            \
-        sheet[at + 1 * MESH_THREADS] = mesh_block_sum_##suffix(ctx, scratch, x);             \
-        sheet[at + 2 * MESH_THREADS] = mesh_block_scan_##suffix(ctx, scratch, x);            \
-        sheet[at + 3 * MESH_THREADS] = mesh_block_max_##suffix(ctx, scratch, x);             \
-        sheet[at + 4 * MESH_THREADS] = mesh_block_broadcast_##suffix(ctx, scratch, x, from); \
+#define FILL_SHEET(suffix, type, sheet)                                                        \
+    do {                                                                                       \
+        type x = (type)(sheet)[at];                                                            \
+        (sheet)[at + 1 * MESH_THREADS] = mesh_block_sum_##suffix(ctx, scratch, x);             \
+        (sheet)[at + 2 * MESH_THREADS] = mesh_block_scan_##suffix(ctx, scratch, x);            \
+        (sheet)[at + 3 * MESH_THREADS] = mesh_block_max_##suffix(ctx, scratch, x);             \
+        (sheet)[at + 4 * MESH_THREADS] = mesh_block_broadcast_##suffix(ctx, scratch, x, from); \
     } while (0)
 
 /* The integers travel as doubles, which hold them exactly. */

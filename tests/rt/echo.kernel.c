@@ -1,3 +1,7 @@
+#ifndef WORD
+#define WORD 0
+#endif
+
 /* Each thread writes a row: what it knows of itself, its arguments, and the define WORD. */
 MESH_KERNEL void echo(mesh_launch launch, int32_t i32, int64_t i64, float f32, double f64,
                       MESH_GLOBAL const int *null, MESH_GLOBAL double *rows)

@@ -106,7 +106,6 @@ TEST(every_test_kernel_compiles)
             mesh_kernel_spec spec = {file->path, file->text, .check_bounds = checked};
             int64_t tiles = 0;
             assert_ok(mesh_tile_prepare(&gpu, &product, &spec, &tiles));
-            mesh_kernel_define(&spec, "WORD", 1);
             assert_ok(compile(&spec));
         }
 }
