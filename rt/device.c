@@ -149,7 +149,8 @@ void *mesh_device_native_stream(const mesh_device *device)
 mesh_status mesh_device_time(mesh_device *device, mesh_work *work, void *context, int runs,
                              double *seconds_out)
 {
-    if (device->backend->time)
+    /* A kernel that checks its bounds is waited for, which a recording cannot hold. */
+    if (device->backend->time && !device->check_bounds)
         return device->backend->time(device, work, context, runs, seconds_out);
 
     mesh_status status = MESH_OK;

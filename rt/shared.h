@@ -10,7 +10,18 @@ typedef struct mesh_shared {
 } mesh_shared;
 
 /** Element `index` of a region, seen as an array of `type`. It may be read or assigned. */
-#define MESH_AT(type, region, index) MESH_AT_BYTE(type, region, (index) * (int)sizeof(type))
+#define MESH_AT(type, region, index) \
+    MESH_AT_BYTE(type, region, mesh_shared_index(index) * (int)sizeof(type))
+
+/* A wild index must not wrap around into the region as it becomes an offset. */
+MESH_FUNCTION int mesh_shared_index(int64_t index)
+{
+    const int wild = 1 << 24;
+    return !MESH_CHECK_BOUNDS ? (int)index
+           : index < -wild    ? -wild
+           : index > wild     ? wild
+                              : (int)index;
+}
 
 /** The `type` that starts `offset` bytes into a region. */
 #define MESH_AT_BYTE(type, region, offset) \
@@ -89,6 +100,7 @@ MESH_FUNCTION mesh_column mesh_column_read(mesh_shared region, int offset, int p
                      : "r"(MESH_PTX_SHARED_ADDRESS(mesh_shared_address(region, offset, 16)))
                      : "memory");
 #else
+    MESH_UNROLL
     for (int row = 0; row < 4; row++)
         column.at[row] = MESH_AT_BYTE(float, region, offset + 4 * row * pitch);
 #endif

@@ -11,21 +11,19 @@
 #include "rt/cuda/nvrtc_compiler.h"
 #include "rt/library.h"
 
-#define DRIVER_FUNCTIONS(X)                                                                        \
-    X(cuInit)                                                                                      \
-    X(cuGetErrorString)                                                                            \
-    X(cuDeviceGetCount)                                                                            \
-    X(cuDeviceGet)                                                                                 \
-    X(cuDeviceGetName) X(cuDeviceGetPCIBusId) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain)  \
-        X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuStreamCreate)      \
-            X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamBeginCapture) \
-                X(cuStreamEndCapture) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)          \
-                    X(cuEventElapsedTime) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)          \
-                        X(cuGraphDestroy) X(cuGraphExecDestroy) X(cuMemAlloc) X(cuMemFree)         \
-                            X(cuMemAllocHost) X(cuMemFreeHost) X(cuMemsetD8Async)                  \
-                                X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpy2DAsync)       \
-                                    X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction)   \
-                                        X(cuFuncSetAttribute) X(cuLaunchKernelEx)
+/* clang-format off */
+#define DRIVER_FUNCTIONS(X)                                                                 \
+    X(cuInit) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName)     \
+    X(cuDeviceGetPCIBusId) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain)              \
+    X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuStreamCreate)   \
+    X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamBeginCapture)  \
+    X(cuStreamEndCapture) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)               \
+    X(cuEventElapsedTime) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuGraphDestroy) \
+    X(cuGraphExecDestroy) X(cuMemAlloc) X(cuMemFree) X(cuMemAllocHost) X(cuMemFreeHost)     \
+    X(cuMemsetD8Async) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpy2DAsync)         \
+    X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncSetAttribute)      \
+    X(cuLaunchKernelEx)
+/* clang-format on */
 
 static struct {
     DRIVER_FUNCTIONS(MESH_FUNCTION_POINTER)

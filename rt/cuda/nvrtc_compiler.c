@@ -7,13 +7,12 @@
 #include "rt/library.h"
 #include "rt/util.h"
 
+/* clang-format off */
 #define NVRTC_FUNCTIONS(X)                                                                    \
-    X(nvrtcVersion)                                                                           \
-    X(nvrtcGetErrorString)                                                                    \
-    X(nvrtcCreateProgram)                                                                     \
-    X(nvrtcDestroyProgram)                                                                    \
+    X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram)       \
     X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) \
-        X(nvrtcGetPTX) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+    X(nvrtcGetPTX) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+/* clang-format on */
 
 static struct {
     NVRTC_FUNCTIONS(MESH_FUNCTION_POINTER)

@@ -190,7 +190,11 @@ static mesh_status launch(mesh_kernel *kernel, int64_t blocks, const mesh_arg *a
 {
     cl_command_queue queue = queue_of(kernel->device, MESH_STREAM_MAIN);
     size_t threads = kernel->spec.threads, all_threads = threads * blocks;
-    cl_int error = CL_SUCCESS;
+    cl_uint parameters = 0;
+    cl_int error =
+        clGetKernelInfo(kernel->function, CL_KERNEL_NUM_ARGS, sizeof parameters, &parameters, NULL);
+    if (!error && parameters != (cl_uint)count)
+        error = CL_INVALID_KERNEL_ARGS; /* or old ones would do */
     for (int i = 0; i < count && !error; i++)
         error = clSetKernelArg(kernel->function, i,
                                args[i].value_bytes ? args[i].value_bytes : sizeof(cl_mem),
