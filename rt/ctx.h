@@ -61,9 +61,6 @@ typedef struct mesh_ctx {
                              0},                                   \
              *const ctx = &mesh_own_ctx
 
-/** Whether whole warps may meet at a barrier from different branches, as PTX allows. */
-#define MESH_WARPS_MAY_PART (MESH_PTX_ARCH > 0)
-
 /** Returns `value`, which then stays in a register. The assembler would derive it in every loop. */
 MESH_FUNCTION int mesh_keep(int value)
 {
@@ -78,6 +75,18 @@ MESH_FUNCTION int mesh_keep(int value)
 MESH_FUNCTION void mesh_barrier(const mesh_ctx *ctx)
 {
     MESH_BLOCK_BARRIER;
+}
+
+/** The same, for a block of whole warps. If MESH_WARPS_MAY_PART, each may call from its own branch.
+ */
+#define MESH_WARPS_MAY_PART (MESH_PTX_ARCH > 0)
+MESH_FUNCTION void mesh_warps_meet(const mesh_ctx *ctx)
+{
+#if MESH_WARPS_MAY_PART
+    __asm__ volatile("bar.sync 1, %0;" ::"n"((MESH_THREADS + 31) / 32 * 32) : "memory");
+#else
+    mesh_barrier(ctx);
+#endif
 }
 
 /**

@@ -40,6 +40,14 @@ MESH_FUNCTION bool mesh_is_short(int64_t k)
     return k <= 4 * MESH_TILE_PREFETCH;
 }
 
+MESH_FUNCTION void mesh_pipeline_barrier(const mesh_ctx *ctx)
+{
+    if (MESH_THREADS == MESH_TILE_COPIERS)
+        mesh_barrier(ctx);
+    else
+        mesh_warps_meet(ctx);
+}
+
 /* A stage is named by its first byte in the ring. */
 MESH_FUNCTION mesh_shared mesh_pipeline_a_slab(const mesh_pipeline *pipeline, int stage)
 {
@@ -111,7 +119,7 @@ MESH_FUNCTION void mesh_pipeline_run(const mesh_ctx *ctx, mesh_pipeline *pipelin
         pipeline->terms_to_copy -= MESH_TILE_K;
     }
     if (copies) MESH_COPIES_AWAIT(MESH_TILE_STAGES - 2);
-    mesh_barrier(ctx);
+    mesh_pipeline_barrier(ctx);
     if (MESH_TILE_PREFETCH && is_short) mesh_admit_next_kernel(ctx);
     MESH_UNROLL
     for (int step = 0; step < MESH_PIPELINE_AHEAD; step++)
@@ -123,7 +131,7 @@ MESH_FUNCTION void mesh_pipeline_run(const mesh_ctx *ctx, mesh_pipeline *pipelin
         if (copies) mesh_pipeline_fill(pipeline, spent);
         if (adds) mesh_pipeline_add(pipeline, sums, reading, fill_step, barrier_step);
         if (copies) MESH_COPIES_AWAIT(MESH_TILE_STAGES - 2);
-        mesh_barrier(ctx);
+        mesh_pipeline_barrier(ctx);
         spent = reading;
         reading += MESH_PIPELINE_STAGE_BYTES;
         if (reading == MESH_PIPELINE_BYTES) reading = 0;
@@ -131,7 +139,7 @@ MESH_FUNCTION void mesh_pipeline_run(const mesh_ctx *ctx, mesh_pipeline *pipelin
     }
     if (MESH_TILE_PREFETCH) mesh_admit_next_kernel(ctx);
     MESH_COPIES_AWAIT(0);
-    mesh_barrier(ctx); /* the ring is free again */
+    mesh_pipeline_barrier(ctx); /* the ring is free again */
 }
 
 #endif

@@ -32,8 +32,8 @@ static bool has_sound_details(mesh_tile_shape shape)
     return within(shape.thread_m, 1, MOST_PER_THREAD) &&
            within(shape.thread_n, 1, MOST_PER_THREAD) && within(shape.stages, 2, MOST_STAGES) &&
            (shape.staging == MESH_STAGE_BY_TERM || shape.k % 4 == 0) &&
-           within(shape.copiers, 0, MOST_THREADS) && block_threads(shape) <= MOST_THREADS &&
-           within(shape.prefetch, 0, MESH_TILE_MAX_SLAB);
+           within(shape.copiers, 0, MOST_THREADS) && shape.copiers % WARP == 0 &&
+           block_threads(shape) <= MOST_THREADS && within(shape.prefetch, 0, MESH_TILE_MAX_SLAB);
 }
 
 mesh_status mesh_tile_check(mesh_tile_shape shape)

@@ -149,7 +149,8 @@ static mesh_status allocate(mesh_buffer *buffer)
         return leave(cu.cuMemAllocHost(&buffer->host, buffer->bytes));
 
     CUdeviceptr address = 0;
-    CUresult result = cu.cuMemAlloc(&address, buffer->bytes);
+    /* compute-sanitizer counts all 16 bytes of a copy that reads only its first few. */
+    CUresult result = cu.cuMemAlloc(&address, buffer->bytes + -buffer->bytes % 16);
     if (!result) result = cu.cuMemsetD8Async(address, 0, buffer->bytes, stream);
     if (!result)
         result = cu.cuStreamSynchronize(stream); /* the side stream may be first to use it */

@@ -115,6 +115,20 @@ static cl_command_queue queue_of(const mesh_device *device, mesh_stream stream)
     return ((const mesh_opencl_state *)device->state)->queues[stream];
 }
 
+/* NVIDIA's driver faults on a fill of many gibibytes. */
+static cl_int clear(cl_command_queue queue, cl_mem memory, size_t bytes)
+{
+    static const cl_uint zero = 0;
+    const size_t most = 1 << 30;
+    cl_int error = CL_SUCCESS;
+    for (size_t at = 0; at < bytes && !error; at += most) {
+        size_t piece = mesh_min(most, bytes - at);
+        error = clEnqueueFillBuffer(queue, memory, &zero, piece % sizeof zero ? 1 : sizeof zero, at,
+                                    piece, 0, NULL, NULL);
+    }
+    return error;
+}
+
 static mesh_status allocate(mesh_buffer *buffer)
 {
     const mesh_opencl_state *state = buffer->device->state;
@@ -127,13 +141,11 @@ static mesh_status allocate(mesh_buffer *buffer)
     if (error) return mesh_opencl_check(error);
 
     /* Drivers allocate at first use, so this is also where a shortage shows. */
-    static const cl_uint zero = 0;
     if (pinned)
         buffer->host = clEnqueueMapBuffer(queue, memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                           bytes, 0, NULL, NULL, &error);
     else
-        error = clEnqueueFillBuffer(queue, memory, &zero, bytes % sizeof zero ? 1 : sizeof zero, 0,
-                                    bytes, 0, NULL, NULL);
+        error = clear(queue, memory, bytes);
     if (!error) error = clFinish(queue);
     if (error) clReleaseMemObject(memory);
     buffer->native = memory;
@@ -148,25 +160,46 @@ static void release(mesh_buffer *buffer)
     clReleaseMemObject(buffer->native);
 }
 
-static mesh_status copy_rows(const mesh_buffer *buffer, mesh_copy copy, void *host,
-                             mesh_direction direction)
+static cl_int copy_rectangle(const mesh_buffer *buffer, mesh_copy copy, void *host, bool upload)
 {
     cl_command_queue queue = queue_of(buffer->device, copy.stream);
     cl_mem memory = buffer->native;
-    bool upload = direction == MESH_TO_DEVICE;
+    if (copy.bytes == 0) return CL_SUCCESS;
     if (copy.rows == 1)
-        return mesh_opencl_check(upload ? clEnqueueWriteBuffer(queue, memory, CL_TRUE, copy.offset,
-                                                               copy.bytes, host, 0, NULL, NULL)
-                                        : clEnqueueReadBuffer(queue, memory, CL_TRUE, copy.offset,
-                                                              copy.bytes, host, 0, NULL, NULL));
+        return upload ? clEnqueueWriteBuffer(queue, memory, CL_TRUE, copy.offset, copy.bytes, host,
+                                             0, NULL, NULL)
+                      : clEnqueueReadBuffer(queue, memory, CL_TRUE, copy.offset, copy.bytes, host,
+                                            0, NULL, NULL);
 
     size_t origin[] = {copy.offset % copy.pitch, copy.offset / copy.pitch, 0};
     size_t host_origin[] = {0, 0, 0}, extent[] = {copy.bytes, copy.rows, 1};
+    return upload ? clEnqueueWriteBufferRect(queue, memory, CL_TRUE, origin, host_origin, extent,
+                                             copy.pitch, 0, copy.host_pitch, 0, host, 0, NULL, NULL)
+                  : clEnqueueReadBufferRect(queue, memory, CL_TRUE, origin, host_origin, extent,
+                                            copy.pitch, 0, copy.host_pitch, 0, host, 0, NULL, NULL);
+}
+
+/*
+ * NVIDIA's driver refuses some rectangles that do not lie within whole rows of the buffer. So runs
+ * are cut where they cross a multiple of the pitch, and the last one goes alone.
+ */
+static mesh_status copy_rows(const mesh_buffer *buffer, mesh_copy copy, void *host,
+                             mesh_direction direction)
+{
+    bool upload = direction == MESH_TO_DEVICE;
+    mesh_copy left = copy, right = copy, last = copy;
+    left.rows = right.rows = copy.rows - 1;
+    last.rows = 1;
+    last.offset += left.rows * copy.pitch;
+    cl_int error = copy_rectangle(buffer, last, (char *)host + left.rows * copy.host_pitch, upload);
+    if (error || left.rows == 0) return mesh_opencl_check(error);
+
+    left.bytes = mesh_min(copy.bytes, copy.pitch - copy.offset % copy.pitch);
+    right.bytes -= left.bytes;
+    right.offset += left.bytes;
+    error = copy_rectangle(buffer, left, host, upload);
     return mesh_opencl_check(
-        upload ? clEnqueueWriteBufferRect(queue, memory, CL_TRUE, origin, host_origin, extent,
-                                          copy.pitch, 0, copy.host_pitch, 0, host, 0, NULL, NULL)
-               : clEnqueueReadBufferRect(queue, memory, CL_TRUE, origin, host_origin, extent,
-                                         copy.pitch, 0, copy.host_pitch, 0, host, 0, NULL, NULL));
+        error ? error : copy_rectangle(buffer, right, (char *)host + left.bytes, upload));
 }
 
 static mesh_status wait_for_kernels(mesh_device *device)

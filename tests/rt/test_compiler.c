@@ -85,7 +85,9 @@ TEST(an_error_comes_with_the_log_and_the_users_line)
     for (int i = 0; i < MESH_COUNT(preambles); i++) {
         assert_refused(compile_statement(preambles[i], "x[0] = misspelt"), MESH_ERR_KERNEL,
                        "misspelt");
-        if (!strstr(mesh_error(), "mine:6:") && !strstr(mesh_error(), "mine(6)"))
+        bool ignores_line_directives = strstr(mesh_error(), "<kernel>:"); /* NVIDIA's OpenCL */
+        if (!ignores_line_directives && !strstr(mesh_error(), "mine:6:") &&
+            !strstr(mesh_error(), "mine(6)"))
             fail_msg("line 6 is not named in: %s", mesh_error());
     }
 }

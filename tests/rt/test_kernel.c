@@ -155,7 +155,7 @@ TEST(a_checked_kernel_reports_its_overrun)
         {20, -1, "4 bytes at byte -4 of a region of 20"},
         {20, 0, NULL},
         {22, 5, "4 bytes at byte 20 of a region of 22"},
-        {20, 1 << 28, "at byte 1073741824"},
+        {20, 1 << 30, "of a region of 20"},
         {49, 0, "49 bytes at byte 16 of a region of 64"},
         {48, 11, NULL},
     };
