@@ -19,6 +19,7 @@ enum {
     COLS = VECTORS * MESH_LANES,
     BAND_ROWS = 8 * ROWS, /* of A are packed together: whole cache lines even when transposed */
     LINE = 64 / sizeof(mesh_real),
+    READ_AHEAD = 8 * LINE,
     TERMS_PER_PREFETCH = 8,
 };
 
@@ -49,8 +50,11 @@ static void pack_transposing(mesh_real *to, int64_t pitch, window from)
         for (int64_t i = 0; i < rows; i += MESH_LANES) {
             mesh_lanes square[MESH_LANES];
             MESH_UNROLL
-            for (int v = 0; v < MESH_LANES; v++)
-                square[v] = mesh_lanes_load(from.data + (j + v) * from.col_step + i);
+            for (int v = 0; v < MESH_LANES; v++) {
+                const mesh_real *run = from.data + (j + v) * from.col_step + i;
+                __builtin_prefetch(run + READ_AHEAD / 2);
+                square[v] = mesh_lanes_load(run);
+            }
             mesh_lanes_transpose(square);
             MESH_UNROLL
             for (int v = 0; v < MESH_LANES; v++)
@@ -143,6 +147,8 @@ MESH_FUNCTION void add_terms(int rows, patch at, lookahead *shared_next)
                            t / TERMS_PER_PREFETCH % (ROWS * VECTORS) * MESH_LANES);
         for (int64_t end = mesh_min(t + TERMS_PER_PREFETCH, at.terms); t < end; t++) {
             const mesh_real *b = at.b + t * at.b_pitch;
+            for (int line = 0; rows < ROWS && line < COLS; line += LINE)
+                __builtin_prefetch(b + READ_AHEAD + line); /* for rows of B that are not packed */
             MESH_UNROLL
             for (int i = 0; i < rows; i++) {
                 MESH_UNROLL
