@@ -1,5 +1,6 @@
 # Device code is compiled at run time, so the library carries its text.
 set(device_code
+    ref/functions.h
     ref/scalar.h
     rt/block.h
     rt/ctx.h
