@@ -34,13 +34,14 @@ find_package(OpenMP REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 add_library(meshrt SHARED)
 set_target_properties(meshrt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_compile_definitions(meshrt PRIVATE MESH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(meshrt PUBLIC MPI::MPI_C m
                       PRIVATE OpenCL::OpenCL OpenMP::OpenMP_C OpenSSL::Crypto Threads::Threads
-                              ${CMAKE_DL_LIBS})
+                              PkgConfig::JANSSON ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS ref/*.c rt/*.c rt/cpu/*.c rt/opencl/*.c kernels/*/*.c mesh/*.c
      mesh/io/*.c)
