@@ -1,5 +1,6 @@
 #include "mesh/io/array_file.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,10 +43,20 @@ static mesh_status read_runs(const mesh_array_file *array, int64_t ld, raw_runs 
     return status;
 }
 
+/* Widening by arithmetic would take longer than reading the file. */
+static float wide_f16[UINT16_MAX + 1];
+static pthread_once_t wide_f16_once = PTHREAD_ONCE_INIT;
+
+static void fill_wide_f16(void)
+{
+    for (int bits = 0; bits <= UINT16_MAX; bits++)
+        wide_f16[bits] = mesh_widen_f16(bits);
+}
+
 MESH_FUNCTION float widen_half(mesh_encoding encoding, uint16_t bits)
 {
     mesh_f32_bits upper_half = {(uint32_t)bits << 16};
-    return encoding == MESH_STORED_BF16 ? upper_half.value : mesh_widen_f16(bits);
+    return encoding == MESH_STORED_BF16 ? upper_half.value : wide_f16[bits];
 }
 
 MESH_FUNCTION double decode(const char *from, mesh_encoding encoding, bool is_big_endian)
@@ -104,6 +115,7 @@ MESH_FUNCTION void convert_from(mesh_encoding encoding, bool is_big_endian, raw_
 static void convert(const mesh_array_file *array, raw_runs from, destination to)
 {
     bool swaps = array->is_big_endian;
+    if (array->encoding == MESH_STORED_F16) pthread_once(&wide_f16_once, fill_wide_f16);
     if (array->encoding == MESH_STORED_F16) convert_from(MESH_STORED_F16, swaps, from, to);
     if (array->encoding == MESH_STORED_BF16) convert_from(MESH_STORED_BF16, swaps, from, to);
     if (array->encoding == MESH_STORED_F32) convert_from(MESH_STORED_F32, swaps, from, to);
