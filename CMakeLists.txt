@@ -35,16 +35,17 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 
 add_library(meshrt SHARED)
 set_target_properties(meshrt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_compile_definitions(meshrt PRIVATE MESH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(meshrt PUBLIC MPI::MPI_C m
                       PRIVATE OpenCL::OpenCL OpenMP::OpenMP_C OpenSSL::Crypto Threads::Threads
-                              PkgConfig::JANSSON ${CMAKE_DL_LIBS})
+                              PkgConfig::JANSSON PkgConfig::PCRE2 ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS ref/*.c rt/*.c rt/cpu/*.c rt/opencl/*.c kernels/*/*.c mesh/*.c
-     mesh/io/*.c)
+     mesh/io/*.c mesh/lm/*.c)
 list(FILTER sources EXCLUDE REGEX "(\\.kernel|/cpu_loops)\\.c$")
 target_sources(meshrt PRIVATE ${sources})
 

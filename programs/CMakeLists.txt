@@ -1,5 +1,3 @@
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-
 file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)
 add_library(program_common STATIC ${common_sources})
 target_link_libraries(program_common PUBLIC meshrt PkgConfig::JANSSON Threads::Threads)
