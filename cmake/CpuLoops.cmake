@@ -1,5 +1,8 @@
-# Compiles the sources once for each kind of vector and element type: see rt/cpu/variants.h.
-function(mesh_add_cpu_variants target)
+# Compiles a source once for each kind of vector and each element size after it.
+# See rt/cpu/variants.h.
+function(mesh_add_cpu_variants target source)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME family)
   set(isas generic)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     list(APPEND isas avx2 avx512)
@@ -8,9 +11,9 @@ function(mesh_add_cpu_variants target)
   set(flags_avx512 -mavx512f)
 
   foreach(isa IN LISTS isas)
-    foreach(bits 32 64)
-      set(variant ${target}_${isa}_${bits})
-      add_library(${variant} OBJECT ${ARGN})
+    foreach(bits IN LISTS ARGN)
+      set(variant ${family}_${isa}_${bits})
+      add_library(${variant} OBJECT ${source})
       target_compile_options(${variant} PRIVATE -O3 ${flags_${isa}})
       target_compile_definitions(${variant} PRIVATE MESH_REAL_BITS=${bits}
                                                     MESH_CPU_SUFFIX=${isa}_${bits})
@@ -19,5 +22,5 @@ function(mesh_add_cpu_variants target)
   endforeach()
 endfunction()
 
-file(GLOB cpu_loops CONFIGURE_DEPENDS kernels/*/cpu_loops.c)
-mesh_add_cpu_variants(meshrt ${cpu_loops})
+mesh_add_cpu_variants(meshrt kernels/gemm/cpu_loops.c 32 64)
+mesh_add_cpu_variants(meshrt kernels/lm/cpu_loops.c 32)

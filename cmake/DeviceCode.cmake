@@ -1,10 +1,12 @@
 # Device code is compiled at run time, so the library carries its text.
 set(device_code
+    ref/activation.h
     ref/functions.h
     ref/scalar.h
     rt/block.h
     rt/ctx.h
     rt/cuda/prelude.h
+    rt/handover.h
     rt/known_answers.h
     rt/known_answers.kernel.c
     rt/launch_record.h
@@ -15,7 +17,17 @@ set(device_code
     kernels/gemm/pipeline.h
     kernels/gemm/scale.h
     kernels/gemm/slab.h
-    kernels/gemm/tile.h)
+    kernels/gemm/tile.h
+    kernels/lm/attend.kernel.c
+    kernels/lm/attention.h
+    kernels/lm/decode.kernel.c
+    kernels/lm/elements.kernel.c
+    kernels/lm/formulas.h
+    kernels/lm/normalize.kernel.c
+    kernels/lm/rows.h
+    kernels/lm/stage.h
+    kernels/lm/step.h
+    kernels/lm/stream.h)
 
 # Gives `target` a table named `symbol` of {path, text}, ending with a null path.
 function(mesh_embed target symbol)

@@ -5,11 +5,9 @@
 
 enum { BATCH = 512, WORTH_THREADS = 1 << 15 };
 
-#ifdef __x86_64__
-__attribute__((target_clones("avx512f", "avx2", "default")))
-#endif
-static void
-generate(const mesh_random_source *random, const uint64_t *indices, int64_t count, float *values)
+MESH_FOR_WIDEST_VECTORS
+static void generate(const mesh_random_source *random, const uint64_t *indices, int64_t count,
+                     float *values)
 {
     uint64_t seed = random->seed;
     uint32_t stream = random->stream;

@@ -31,6 +31,19 @@ MESH_FUNCTION float mesh_from_bits(uint32_t bits)
     return stored.value;
 }
 
+/** Maps floats to integers in the same order. A NaN lies beyond the infinity of its sign. */
+MESH_FUNCTION int32_t mesh_order_of(float x)
+{
+    return (int32_t)(mesh_to_bits(x) ^ (mesh_to_bits(x) >> 31) * 0x7FFFFFFFU);
+}
+
+MESH_FUNCTION float mesh_float_in_order(int32_t order)
+{
+    return mesh_from_bits((uint32_t)order ^ ((uint32_t)order >> 31) * 0x7FFFFFFFU);
+}
+
+#define MESH_LOWEST_ORDER (-0x7FFFFFFF - 1)
+
 /* With ?:, GCC moves the arithmetic into branches, and then will not vectorize what might trap. */
 MESH_FUNCTION float mesh_select(int condition, float if_true, float if_false)
 {

@@ -1,8 +1,8 @@
 #include "ref/ref.h"
 
-#include <fenv.h>
 #include <stdbool.h>
 
+#include "ref/ieee.h"
 #include "ref/scalar.h"
 
 #define REAL float
@@ -13,18 +13,10 @@
 #define TYPED(name) name##_f64
 #include "ref/loops.inc"
 
-static fenv_t enter_ieee(void)
-{
-    fenv_t callers;
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
-    return callers;
-}
-
 void mesh_ref_gemm(mesh_type type, int64_t m, int64_t n, int64_t k, double alpha, mesh_ref_matrix a,
                    mesh_ref_matrix b, double beta, mesh_ref_matrix c)
 {
-    fenv_t callers = enter_ieee();
+    fenv_t callers = mesh_enter_ieee();
     alpha = mesh_round_to(type, alpha);
     beta = mesh_round_to(type, beta);
     if (type == MESH_F32)
@@ -37,7 +29,7 @@ void mesh_ref_gemm(mesh_type type, int64_t m, int64_t n, int64_t k, double alpha
 void mesh_ref_continue(mesh_type type, int64_t m, int64_t n, int64_t k, mesh_ref_matrix a,
                        mesh_ref_matrix b, mesh_ref_matrix sums)
 {
-    fenv_t callers = enter_ieee();
+    fenv_t callers = mesh_enter_ieee();
     if (type == MESH_F32)
         continue_sums_f32(m, n, k, a, b, sums);
     else
@@ -47,7 +39,7 @@ void mesh_ref_continue(mesh_type type, int64_t m, int64_t n, int64_t k, mesh_ref
 
 double mesh_ref_nested_sum(mesh_type type, int64_t count, const void *terms)
 {
-    fenv_t callers = enter_ieee();
+    fenv_t callers = mesh_enter_ieee();
     volatile double sum =
         type == MESH_F32 ? nested_sum_f32(count, terms) : nested_sum_f64(count, terms);
     fesetenv(&callers);

@@ -39,7 +39,8 @@ static bool same_spec(const mesh_kernel_spec *a, const mesh_kernel_spec *b)
 {
     if (a->threads != b->threads || a->shared_bytes != b->shared_bytes ||
         a->blocks_per_unit != b->blocks_per_unit || a->starts_early != b->starts_early ||
-        a->check_bounds != b->check_bounds || a->define_count != b->define_count)
+        a->blocks_meet != b->blocks_meet || a->check_bounds != b->check_bounds ||
+        a->define_count != b->define_count)
         return false;
     for (int i = 0; i < a->define_count; i++)
         if (a->defines[i].value != b->defines[i].value ||

@@ -22,6 +22,7 @@ typedef struct mesh_kernel_spec {
     int shared_bytes;    /* for a block to take with mesh_shared_take() */
     int blocks_per_unit; /* limit registers so that this many blocks fit on a multiprocessor */
     bool starts_early;   /* it calls mesh_await_earlier_kernels() before it touches a buffer */
+    bool blocks_meet;    /* all must run at once, where the device can: see rt/handover.h */
     bool check_bounds;   /* of shared memory; MESH_CHECK_BOUNDS=1 turns it on for all kernels */
     int define_count;
     struct mesh_define {

@@ -2,6 +2,11 @@
 #ifndef MESH_RT_SHARED_H
 #define MESH_RT_SHARED_H
 
+/** Four floats that one instruction moves. */
+typedef struct __attribute__((aligned(16))) mesh_quad {
+    float at[4];
+} mesh_quad;
+
 /** A region of shared memory. A build that checks bounds reports any access outside it. */
 typedef struct mesh_shared {
     MESH_LOCAL char *start;
@@ -76,9 +81,6 @@ MESH_FUNCTION mesh_shared mesh_shared_take(mesh_ctx *ctx, int bytes)
  * rows of column t % width. Whole warps read together. Rows are aligned to 16 bytes, and `width` is
  * a multiple of 4. One instruction does it, in which each lane names 16 bytes that go to 4 lanes.
  */
-typedef struct mesh_column {
-    float at[4];
-} mesh_column;
 
 /** Returns the bytes that a thread adds to the offset of the first row. */
 MESH_FUNCTION int mesh_column_start(int thread, int pitch, int width)
@@ -90,9 +92,9 @@ MESH_FUNCTION int mesh_column_start(int thread, int pitch, int width)
 #endif
 }
 
-MESH_FUNCTION mesh_column mesh_column_read(mesh_shared region, int offset, int pitch)
+MESH_FUNCTION mesh_quad mesh_column_read(mesh_shared region, int offset, int pitch)
 {
-    mesh_column column;
+    mesh_quad column;
 #if MESH_PTX_ARCH >= 75
     __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                      : "=f"(column.at[0]), "=f"(column.at[1]), "=f"(column.at[2]),

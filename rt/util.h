@@ -2,11 +2,18 @@
 #ifndef MESH_RT_UTIL_H
 #define MESH_RT_UTIL_H
 
-#include <fenv.h>
 #include <stdint.h>
 #include <time.h>
 
+#include "ref/ieee.h"
 #include "rt/status.h"
+
+/** Compiles a function for each kind of vector, and picks one as the program starts. */
+#ifdef __x86_64__
+#define MESH_FOR_WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define MESH_FOR_WIDEST_VECTORS
+#endif
 
 #define MESH_COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 
@@ -43,6 +50,15 @@ static inline double mesh_seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+/** Continues an FNV-1a hash, which starts from 0. It catches accidents and not forgeries. */
+static inline uint64_t mesh_fingerprint(uint64_t so_far, const void *data, size_t bytes)
+{
+    uint64_t hash = so_far ^ 0xCBF29CE484222325U;
+    for (size_t i = 0; i < bytes; i++)
+        hash = (hash ^ ((const unsigned char *)data)[i]) * 0x100000001B3U;
+    return hash;
+}
+
 /** For steps that must all run: keeps a failure once there is one. */
 static inline mesh_status mesh_first_failure(mesh_status so_far, mesh_status next)
 {
@@ -52,15 +68,6 @@ static inline mesh_status mesh_first_failure(mesh_status so_far, mesh_status nex
 static inline mesh_status mesh_out_of_memory(void)
 {
     return MESH_FAIL(MESH_ERR_MEMORY, "out of host memory");
-}
-
-/** Makes this thread round to nearest and keep subnormals. fesetenv() on the result undoes it. */
-static inline fenv_t mesh_enter_ieee(void)
-{
-    fenv_t callers;
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
-    return callers;
 }
 
 #endif

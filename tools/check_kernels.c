@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "kernels/gemm/launch.h"
+#include "kernels/lm/specs.h"
 #include "rt/cuda/nvrtc_compiler.h"
+#include "rt/util.h"
 
 static mesh_status compile(const mesh_compiler *compiler, const mesh_kernel_spec *spec)
 {
@@ -31,6 +33,21 @@ static mesh_status check_gemm(const mesh_compiler *compiler, mesh_type type)
     return status;
 }
 
+/* Every kernel of the transformer, at GPT-2's shape. */
+static mesh_status check_lm(const mesh_compiler *compiler)
+{
+    mesh_device_info gpu = {
+        .backend = MESH_CUDA, .is_gpu = true, .units = 1, .shared_bytes = 64 << 10};
+    mesh_engine_plan plan = {.width = 768, .head_size = 64, .context = 1024};
+    const mesh_kernel_spec specs[] = {mesh_decode_spec(&gpu, &plan, 1),
+                                      mesh_attend_spec(&gpu, &plan), mesh_normalize_spec(&plan),
+                                      mesh_elements_spec()};
+    mesh_status status = MESH_OK;
+    for (int i = 0; i < MESH_COUNT(specs) && status == MESH_OK; i++)
+        status = compile(compiler, &specs[i]);
+    return status;
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 2) {
@@ -44,6 +61,7 @@ int main(int argc, char **argv)
         status = compile(&compiler, &known_answers);
         if (status == MESH_OK) status = check_gemm(&compiler, type);
     }
+    if (status == MESH_OK) status = check_lm(&compiler);
     if (status != MESH_OK) fprintf(stderr, "a kernel for sm_%s: %s\n", argv[1], mesh_error());
     return status == MESH_OK ? 0 : 1;
 }

@@ -181,7 +181,7 @@ MESH_FUNCTION void mesh_slab_read(mesh_slab slab, mesh_shared from, int start, i
     int term = step * MESH_SLAB_STEP;
     from = mesh_shared_from(from, start);
     if (slab.by_column) {
-        mesh_column column = mesh_column_read(from, mesh_slab_byte(slab, 0, term), slab.pitch);
+        mesh_quad column = mesh_column_read(from, mesh_slab_byte(slab, 0, term), slab.pitch);
         MESH_UNROLL
         for (int t = 0; t < MESH_SLAB_STEP; t++)
             values[0][t] = column.at[t];

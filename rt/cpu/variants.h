@@ -13,7 +13,7 @@
     extern const type name##_generic_32, name##_generic_64, name##_avx2_32, name##_avx2_64, \
         name##_avx512_32, name##_avx512_64
 
-/** The rows of a table of pointers, indexed by mesh_isa and then mesh_type. */
+/** The rows of a table of pointers, indexed by mesh_isa and then mesh_type, or for f32 alone. */
 #define MESH_CPU_PAIR(name)    \
     {                          \
         &name##_32, &name##_64 \
@@ -21,7 +21,9 @@
 #ifdef __x86_64__
 #define MESH_CPU_VARIANTS(name) \
     MESH_CPU_PAIR(name##_generic), MESH_CPU_PAIR(name##_avx2), MESH_CPU_PAIR(name##_avx512)
+#define MESH_CPU_F32_VARIANTS(name) &name##_generic_32, &name##_avx2_32, &name##_avx512_32
 #else
+#define MESH_CPU_F32_VARIANTS(name) &name##_generic_32
 #define MESH_CPU_VARIANTS(name) MESH_CPU_PAIR(name##_generic)
 #endif
 

@@ -89,6 +89,7 @@ static int attribute(CUdevice device, CUdevice_attribute which)
 static CUresult describe(CUdevice device, int index, mesh_device_info *info)
 {
     info->is_gpu = info->has_f64 = true;
+    info->blocks_can_meet = attribute(device, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH);
     info->units = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     info->max_threads = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     info->shared_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
@@ -253,8 +254,15 @@ static mesh_status launch(mesh_kernel *kernel, int64_t blocks, const mesh_arg *a
         values[i] = i < count ? mesh_arg_value(&args[i]) : &zero;
 
     const mesh_kernel_spec *spec = &kernel->spec;
-    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                               .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchAttribute attributes[2];
+    unsigned attribute_count = 0;
+    if (spec->starts_early && kernel->device->compiler.ptx_arch >= 90)
+        attributes[attribute_count++] =
+            (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                .value.programmaticStreamSerializationAllowed = 1};
+    if (spec->blocks_meet && kernel->device->info.blocks_can_meet)
+        attributes[attribute_count++] =
+            (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
     CUlaunchConfig config = {
         .gridDimX = (unsigned)blocks,
         .gridDimY = 1,
@@ -264,8 +272,8 @@ static mesh_status launch(mesh_kernel *kernel, int64_t blocks, const mesh_arg *a
         .blockDimZ = 1,
         .sharedMemBytes = spec->shared_bytes,
         .hStream = enter(kernel->device)->streams[MESH_STREAM_MAIN],
-        .attrs = &early,
-        .numAttrs = spec->starts_early && kernel->device->compiler.ptx_arch >= 90,
+        .attrs = attributes,
+        .numAttrs = attribute_count,
     };
     return leave(cu.cuLaunchKernelEx(&config, kernel->function, (void **)values, NULL));
 }

@@ -27,6 +27,7 @@ typedef unsigned long uint64_t;
     extern __shared__ uint4 mesh_dynamic_shared[]; \
     void *name = __cvta_shared_to_generic(mesh_keep(MESH_PTX_SHARED_ADDRESS(mesh_dynamic_shared)))
 #define MESH_PTX_SHARED_ADDRESS(pointer) ((uint32_t)__cvta_generic_to_shared(pointer))
+#define MESH_ATOMIC_MAX(pointer, value) atomicMax(pointer, value)
 #define MESH_ATOMIC_OR(pointer, bits) atomicOr(pointer, bits)
 
 #endif

@@ -56,6 +56,7 @@ typedef ulong uint64_t;
 #define MESH_DECLARE_SHARED(name) \
     __local uint4 name[MESH_SHARED_BYTES ? (MESH_SHARED_BYTES + 15) / 16 : 1]
 #define MESH_PTX_SHARED_ADDRESS(pointer) ((uint32_t)(size_t)(pointer))
+#define MESH_ATOMIC_MAX(pointer, value) atomic_max(pointer, value)
 #define MESH_ATOMIC_OR(pointer, bits) atomic_or(pointer, bits)
 
 #endif
