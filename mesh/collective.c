@@ -107,18 +107,9 @@ mesh_status mesh_agree(mesh_ranks *mesh, mesh_status status)
     return MESH_FAIL(theirs.status, "rank %d on %s: %s", (int)first, theirs.host, theirs.cause);
 }
 
-/* FNV-1a. Ranks do not forge their arguments, so it only has to catch accidents. */
-static int64_t fingerprint(const char *text)
-{
-    uint64_t hash = 0xCBF29CE484222325U;
-    while (*text)
-        hash = (hash ^ (unsigned char)*text++) * 0x100000001B3U;
-    return (int64_t)(hash >> 1);
-}
-
 static mesh_status compare_texts(mesh_ranks *mesh, const char *text)
 {
-    int64_t own = fingerprint(text), range[] = {own, -own};
+    int64_t own = (int64_t)(mesh_fingerprint(0, text, strlen(text)) >> 1), range[] = {own, -own};
     mesh_status status = mesh_least(mesh, range, 2);
     if (status != MESH_OK || range[0] == -range[1]) return status;
 

@@ -1,7 +1,5 @@
 /* Bringing a sharded matrix to one rank, piece by piece: for the caller, or for a digest. */
 #include <inttypes.h>
-#include <openssl/evp.h>
-#include <stdio.h>
 
 #include "mesh/exchange.h"
 #include "rt/util.h"
@@ -73,26 +71,16 @@ static mesh_status hash_pieces(const mesh_matrix *matrix, mesh_digest *digest)
 {
     mesh_ranks *mesh = matrix->mesh;
     mesh_type type = matrix->info.type;
-    EVP_MD_CTX *hash = mesh->rank == 0 ? EVP_MD_CTX_new() : NULL;
-    bool hashing = hash && EVP_DigestInit_ex(hash, EVP_sha256(), NULL);
-
+    mesh_hash hash = {0};
     mesh_status status = MESH_OK;
     mesh_window whole = {0, 0, matrix->info.rows, matrix->info.cols};
     for (mesh_window piece = {0}; mesh_window_next(whole, mesh_piece_limit(type), &piece);) {
         mesh_host_window to = {mesh_buffer_host(mesh->piece), piece.cols, piece};
         status = mesh_first_failure(status, gather_piece(matrix, piece, 0, to));
-        hashing = hashing &&
-                  EVP_DigestUpdate(hash, to.data, piece.rows * piece.cols * mesh_type_size(type));
+        if (mesh->rank == 0)
+            mesh_hash_add(&hash, to.data, piece.rows * piece.cols * mesh_type_size(type));
     }
-
-    unsigned char bytes[sizeof digest->text / 2] = {0};
-    hashing = hashing && EVP_DigestFinal_ex(hash, bytes, NULL);
-    EVP_MD_CTX_free(hash);
-    for (size_t i = 0; i < sizeof bytes; i++)
-        snprintf(digest->text + 2 * i, 3, "%02x", bytes[i]);
-    if (status == MESH_OK && mesh->rank == 0 && !hashing)
-        return MESH_FAIL(MESH_ERR_MEMORY, "OpenSSL cannot compute SHA-256");
-    return status;
+    return mesh_first_failure(status, mesh_hash_finish(&hash, digest));
 }
 
 mesh_status mesh_matrix_digest(const mesh_matrix *matrix, mesh_digest *digest_out)

@@ -30,17 +30,6 @@ mesh_status mesh_gemm(const mesh_gemm_args *args);
 /** Compiles and allocates what mesh_gemm() would, so that it can be timed alone. Collective. */
 mesh_status mesh_gemm_prepare(const mesh_gemm_args *args);
 
-/** What mesh_check_product() found, over all ranks. */
-typedef struct mesh_check {
-    int64_t checked, outputs; /* equal if everything was checked */
-    int64_t mismatches;
-    struct {
-        int64_t row, col;
-        int rank;
-        uint64_t got, want; /* the bits */
-    } first;                /* in row-major order, among those checked */
-} mesh_check;
-
 /**
  * Compares C with mesh_ref's A B. A rank checks all of its share if that takes seconds, and
  * otherwise at least 4096 outputs, with its four corners. Collective. A mismatch is not an error.

@@ -3,6 +3,7 @@
 #define MESH_MESH_MATRIX_H
 
 #include "kernels/gemm/gemm.h"
+#include "mesh/digest.h"
 #include "mesh/mesh.h"
 #include "mesh/source.h"
 
@@ -61,11 +62,6 @@ mesh_status mesh_matrix_fill(mesh_matrix *matrix, const mesh_source *source);
 /** Brings any window to `host` on rank `root`, with rows `ld` apart. Collective. */
 mesh_status mesh_matrix_gather(const mesh_matrix *matrix, mesh_window window, int root, void *host,
                                int64_t ld);
-
-/** A SHA-256 in lower-case hexadecimal. */
-typedef struct mesh_digest {
-    char text[65];
-} mesh_digest;
 
 /** Hashes the elements in row-major order, little-endian. Collective; every rank gets it. */
 mesh_status mesh_matrix_digest(const mesh_matrix *matrix, mesh_digest *digest_out);

@@ -81,6 +81,9 @@ mesh_status mesh_refresh_info(mesh_ranks *mesh);
  */
 mesh_status mesh_agree(mesh_ranks *mesh, mesh_status status);
 
+/** Copies less than 2 GiB from rank `root` to all. Collective; a failure is this rank's alone. */
+mesh_status mesh_broadcast(mesh_ranks *mesh, int root, void *data, size_t bytes);
+
 /** Fails, quoting two of them, unless all ranks give the same printf-style text. Collective. */
 mesh_status mesh_require_same(mesh_ranks *mesh, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

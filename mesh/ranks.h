@@ -31,7 +31,6 @@ mesh_status mesh_check_mpi(int error);
 
 /** Each is collective, and waits without holding a core. A failure is this rank's alone. */
 mesh_status mesh_least(mesh_ranks *mesh, int64_t *values, int count);
-mesh_status mesh_broadcast(mesh_ranks *mesh, int root, void *data, size_t bytes);
 mesh_status mesh_allgather(MPI_Comm comm, const void *mine, size_t bytes, void *all);
 
 /** Fails if this node cannot give the sum of its ranks' `bytes`. Collective. */

@@ -67,8 +67,7 @@ static mesh_status read_decoder(gathering *g, json_t *config)
     json_t *decoder = json_object_get(config, "added_tokens_decoder"), *token;
     if (decoder && !json_is_object(decoder)) return REFUSE("added_tokens_decoder is not an object");
     const char *digits;
-    json_object_foreach(decoder, digits, token)
-    {
+    json_object_foreach (decoder, digits, token) {
         char *end;
         json_int_t id = strtoll(digits, &end, 10);
         mesh_status status = add_written(g, token, *digits && !*end ? id : -1, false);
@@ -93,8 +92,7 @@ static mesh_status add_specials(gathering *g, json_t *list_or_object)
         status = add_special(g, json_array_get(list_or_object, i));
     const char *role;
     json_t *token;
-    json_object_foreach(list_or_object, role, token)
-    {
+    json_object_foreach (list_or_object, role, token) {
         if (status == MESH_OK) status = add_special(g, token);
     }
     return status;
@@ -104,8 +102,7 @@ static mesh_status read_specials(gathering *g, json_t *settings)
 {
     const char *key;
     json_t *value;
-    json_object_foreach(settings, key, value)
-    {
+    json_object_foreach (settings, key, value) {
         mesh_status status = MESH_OK;
         if (!fnmatch("*_token", key, 0)) status = add_special(g, value);
         if (!fnmatch("*_special_tokens", key, 0)) status = add_specials(g, value);
@@ -126,8 +123,7 @@ static mesh_status read_ids(gathering *g, json_t *ids)
 {
     const char *content;
     json_t *id;
-    json_object_foreach(ids, content, id)
-    {
+    json_object_foreach (ids, content, id) {
         mesh_status status = add(g, content, mesh_json_id(id), true);
         if (status != MESH_OK) return status;
     }

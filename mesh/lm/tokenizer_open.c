@@ -13,8 +13,7 @@ static mesh_status define_vocab(mesh_tokenizer *tokenizer, json_t *vocab)
 {
     const char *spelling;
     json_t *id;
-    json_object_foreach(vocab, spelling, id)
-    {
+    json_object_foreach (vocab, spelling, id) {
         mesh_status status = mesh_tokenizer_define(tokenizer, mesh_json_id(id), spelling, true);
         if (status != MESH_OK) return status;
     }
@@ -25,8 +24,7 @@ static mesh_status define_added(mesh_tokenizer *tokenizer, const json_t *vocab, 
 {
     const char *content;
     json_t *token;
-    json_object_foreach(added, content, token)
-    {
+    json_object_foreach (added, content, token) {
         json_int_t id = mesh_json_id(json_object_get(token, "id"));
         bool is_normalized = json_is_true(json_object_get(token, "normalized"));
         mesh_status status = MESH_OK;
@@ -85,8 +83,7 @@ static size_t count_tokens(const json_t *vocab, json_t *added)
     size_t count = json_object_size(vocab);
     const char *content;
     json_t *token;
-    json_object_foreach(added, content, token)
-    {
+    json_object_foreach (added, content, token) {
         count += !json_object_get(vocab, content);
     }
     return count;
