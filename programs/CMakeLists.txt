@@ -3,7 +3,7 @@ add_library(program_common STATIC ${common_sources})
 target_link_libraries(program_common PUBLIC meshrt PkgConfig::JANSSON Threads::Threads)
 
 # Each folder is one program, built as programs/NAME and installed as mesh-NAME.
-foreach(name matmul bench)
+foreach(name matmul gpt2x bench)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
   list(FILTER sources EXCLUDE REGEX "(\\.kernel|/cpu_limits)\\.c$")
   add_executable(${name} ${sources})
@@ -16,5 +16,5 @@ foreach(name matmul bench)
 endforeach()
 
 target_link_libraries(bench PRIVATE OpenMP::OpenMP_C)
-mesh_add_cpu_variants(bench bench/cpu_limits.c)
+mesh_add_cpu_variants(bench bench/cpu_limits.c 32 64)
 mesh_embed(bench bench_device_code bench/limits.kernel.c)

@@ -27,7 +27,14 @@ void bench_print(bench *session, bench_line line);
 /** The suites. Each is collective; gemm and gemv time rank 0's device alone. */
 mesh_status bench_gemm(bench *session);
 mesh_status bench_gemv(bench *session);
+mesh_status bench_lm(bench *session);
 mesh_status bench_scale(bench *session);
+
+/** Opens a mesh of this process alone, on a device like `like`. */
+mesh_status bench_open_alone(const char *like, int threads, mesh_ranks **mesh_out);
+
+/** Says on standard error why there is no peer: mesh_error(). */
+void bench_lacks_peer(void);
 
 /** Gives the median seconds of the work on a device. */
 mesh_status bench_time(mesh_device *device, mesh_work *work, void *context, int runs,

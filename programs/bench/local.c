@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "mesh/source.h"
-#include "programs/common/console.h"
 #include "ref/ref.h"
 #include "ref/scalar.h"
 #include "rt/util.h"
@@ -35,8 +34,7 @@ contest contest_open(mesh_device *device)
         return (contest){device, device, "OpenBLAS", openblas_gemm};
     if (info->backend == MESH_OPENCL && open_cuda_twin(info, &twin) == MESH_OK)
         return (contest){device, twin, "meshrt on CUDA", mesh_device_gemm};
-    mesh_set_error("there is no peer to compare with: %s", mesh_error());
-    console_message(mesh_error());
+    bench_lacks_peer();
     return (contest){device, device};
 }
 

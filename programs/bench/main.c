@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "programs/bench/bench.h"
+#include "programs/common/console.h"
 #include "programs/common/timing.h"
 #include "rt/util.h"
 
@@ -11,6 +12,7 @@ static const struct suite {
     {"scale", bench_scale}, /* first, while the peak memory is still that of an empty job */
     {"gemm", bench_gemm},
     {"gemv", bench_gemv},
+    {"lm", bench_lm},
 };
 
 typedef struct bench_settings {
@@ -25,6 +27,21 @@ mesh_status bench_time(mesh_device *device, mesh_work *work, void *context, int 
     mesh_status status = mesh_device_time(device, work, context, runs, seconds);
     if (status == MESH_OK) *seconds_out = median(seconds, runs);
     return status;
+}
+
+mesh_status bench_open_alone(const char *like, int threads, mesh_ranks **mesh_out)
+{
+    char device[64];
+    snprintf(device, sizeof device, "%.*s", (int)strcspn(like, " "), like);
+    mesh_status status = mesh_open(MPI_COMM_NULL, &(mesh_options){.device = device}, mesh_out);
+    if (status == MESH_OK) mesh_device_set_threads(mesh_own_device(*mesh_out), threads);
+    return status;
+}
+
+void bench_lacks_peer(void)
+{
+    mesh_set_error("there is no peer to compare with: %s", mesh_error());
+    console_message(mesh_error());
 }
 
 static json_t *measured(double figure)
@@ -55,7 +72,7 @@ static void print_text_line(bench_line line)
     puts(line.bits_ok ? ", bits ok" : ", BITS DIFFER");
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach(line.details, key, value)
+    json_object_foreach (line.details, key, value)
         printf("      %s %.3f\n", key, json_number_value(value));
 }
 
@@ -110,6 +127,7 @@ int main(int argc, char **argv)
         "Times meshrt beside the fastest peer and the device's limit, and checks the bits.\n"
         "  gemm   matrix products on one device\n"
         "  gemv   matrix-vector products on one device, with the matrix not in its cache\n"
+        "  lm     GPT-2 with seeded weights, beside llama-bench if that is on the PATH\n"
         "  scale  one product on all ranks against one rank, and the memory that it takes\n";
     static const program_option options[] = {
         {"size", 0, "N", "time N x N matrices in place of the usual cases", take_size}, {0}};

@@ -3,6 +3,7 @@
 #define MESH_PROGRAMS_BENCH_PEERS_H
 
 #include "kernels/gemm/gemm.h"
+#include "mesh/lm/model.h"
 
 /** Each computes A B on buffers of the device, with C not transposed. */
 typedef mesh_status peer_gemm(mesh_device *device, const mesh_product *product);
@@ -13,6 +14,16 @@ mesh_status openblas_gemm(mesh_device *device, const mesh_product *product);
 mesh_status cublas_open(void);
 mesh_status openblas_open(int threads);
 mesh_status scalapack_open(int threads);
+
+/** What llama.cpp is to do: run `prompt` tokens at once, or `tokens` one by one after `depth`. */
+typedef struct llama_job {
+    int prompt, depth, tokens;
+    bool on_gpu;
+    int threads;
+} llama_job;
+
+/** Runs llama-bench on an f32 GPT-2 of this shape, and gives its best seconds for a token. */
+mesh_status llama_time(const mesh_model_config *config, llama_job job, double *seconds_out);
 
 /** An n x n f32 product on the first `rows` x `cols` ranks of MPI_COMM_WORLD. */
 typedef struct scalapack_job {

@@ -5,7 +5,6 @@
 
 #include "programs/bench/bench.h"
 #include "programs/bench/peers.h"
-#include "programs/common/console.h"
 #include "programs/common/timing.h"
 #include "rt/util.h"
 
@@ -70,13 +69,9 @@ static mesh_status multiply(mesh_ranks *mesh, int64_t n, int runs, outcome *resu
 /* With the same device and threads that rank 0 has in the whole mesh. */
 static mesh_status multiply_alone(const mesh_rank_info *first, int64_t n, outcome *result)
 {
-    char device[sizeof first->device.name];
-    snprintf(device, sizeof device, "%.*s", (int)strcspn(first->device.name, " "),
-             first->device.name);
     mesh_ranks *lone = NULL;
-    mesh_status status = mesh_open(MPI_COMM_NULL, &(mesh_options){.device = device}, &lone);
+    mesh_status status = bench_open_alone(first->device.name, first->threads, &lone);
     if (status != MESH_OK) return status;
-    mesh_device_set_threads(mesh_own_device(lone), first->threads);
     status = multiply(lone, n, first->device.is_gpu ? RUNS_TOGETHER : RUNS_ALONE, result);
     mesh_close(lone);
     return status;
@@ -104,8 +99,7 @@ static mesh_status open_peer(mesh_ranks *mesh)
 static mesh_status add_peer(mesh_ranks *mesh, int64_t n, mesh_grid grid, bench_line *line)
 {
     if (open_peer(mesh) != MESH_OK) {
-        mesh_set_error("there is no peer to compare with: %s", mesh_error());
-        if (mesh_rank(mesh) == 0) console_message(mesh_error());
+        if (mesh_rank(mesh) == 0) bench_lacks_peer();
         return MESH_OK;
     }
     double alone = 0;

@@ -13,25 +13,31 @@
 
 #include "rt/util.h"
 
-void console_message(const char *message)
+void console_write(FILE *out, const char *text, size_t size, const char *allowed)
 {
     locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), before = uselocale(utf8);
-    char line[4 * MESH_ERROR_BYTES], *end = line;
-    for (size_t left = strnlen(message, MESH_ERROR_BYTES - 1); left > 0;) {
+    for (size_t bytes = 0; size > 0; text += bytes, size -= bytes) {
         wchar_t letter = 0;
-        size_t bytes = mbrtowc(&letter, message, left, &(mbstate_t){0});
-        if (bytes <= left && iswprint(letter)) {
-            end = mempcpy(end, message, bytes);
+        bytes = mbrtowc(&letter, text, size, &(mbstate_t){0});
+        if (bytes > 0 && bytes <= size && (!iswcntrl(letter) || strchr(allowed, *text))) {
+            fwrite(text, 1, bytes, out);
         } else {
             bytes = 1;
-            end += snprintf(end, sizeof "\\x00", "\\x%02x", (unsigned char)*message);
+            fprintf(out, "\\x%02x", (unsigned char)*text);
         }
-        message += bytes;
-        left -= bytes;
     }
     uselocale(before);
     if (utf8) freelocale(utf8);
-    fprintf(stderr, "%s: %.*s\n", program_invocation_short_name, (int)(end - line), line);
+}
+
+void console_message(const char *message)
+{
+    /* One write, so that the lines of several ranks do not mingle. */
+    char line[4 * MESH_ERROR_BYTES] = "";
+    FILE *out = fmemopen(line, sizeof line, "w");
+    if (out) console_write(out, message, strnlen(message, MESH_ERROR_BYTES - 1), "");
+    if (out) fclose(out);
+    fprintf(stderr, "%s: %s\n", program_invocation_short_name, out ? line : "out of host memory");
 }
 
 static struct {

@@ -37,6 +37,28 @@ mesh_status expected(const char *what)
     return MESH_FAIL(MESH_ERR_ARGUMENT, "expected %s", what);
 }
 
+mesh_status parse_seed(const char *text, uint64_t *seed_out)
+{
+    return parse_sizes(text, 1, UINT64_MAX, seed_out) ? MESH_OK
+                                                      : expected("a whole number below 2^64");
+}
+
+mesh_status parse_digest(const char *text, mesh_digest *digest_out)
+{
+    size_t digits = sizeof digest_out->text - 1;
+    if (strlen(text) != digits || strspn(text, "0123456789abcdefABCDEF") != digits)
+        return expected("a digest of 64 hexadecimal digits");
+    for (size_t i = 0; i <= digits; i++)
+        digest_out->text[i] = (char)tolower((unsigned char)text[i]);
+    return MESH_OK;
+}
+
+mesh_status take_mode(void *settings, const char *value)
+{
+    (void)settings;
+    return strcmp(value, "exact") ? expected("exact, the only mode in this version") : MESH_OK;
+}
+
 static mesh_status take_device(void *shared, const char *value)
 {
     ((shared_settings *)shared)->mesh.device = value;

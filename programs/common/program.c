@@ -94,7 +94,9 @@ int program_main(const program *self, int argc, char **argv)
     mesh_status parsed = parse_command(self, argc, argv, &shared);
     snprintf(mistake, sizeof mistake, "%s", mesh_error());
     if (parsed != MESH_OK) shared.mesh = usual;
-    if (parsed != MESH_OK || shared.help || shared.version) shared.mesh.device = "cpu";
+    bool is_idle =
+        shared.help || shared.version || (self->needs_no_device && *self->needs_no_device);
+    if (parsed != MESH_OK || is_idle) shared.mesh.device = "cpu";
     run.json = shared.json;
 
     MPI_Comm world = MPI_COMM_NULL;

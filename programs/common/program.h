@@ -4,7 +4,9 @@
 
 #include <jansson.h>
 
+#include "mesh/digest.h"
 #include "mesh/mesh.h"
+#include "ref/type.h"
 
 typedef struct program_option {
     const char *name;
@@ -28,6 +30,7 @@ typedef struct program {
     /* Takes the words that are not options, and checks the command as a whole. Local. */
     mesh_status (*take_operands)(void *settings, int count, char **operands);
     mesh_status (*run)(void *settings, program_run *run); /* collective */
+    const bool *needs_no_device;                          /* NULL, or a setting */
 } program;
 
 /** Returns the exit status: 0, 1 if bits differ, or 2 after one message from rank 0. */
@@ -41,6 +44,17 @@ bool parse_positive(const char *text, double *number_out);
 
 /** Fails with what the option's value should have been. */
 mesh_status expected(const char *what);
+
+/** Each fails as expected() does. */
+mesh_status parse_seed(const char *text, uint64_t *seed_out);
+mesh_status parse_digest(const char *text, mesh_digest *digest_out);
+mesh_status take_mode(void *settings, const char *value);
+
+/** Prints a digest, and how it compares with the expected one unless that is empty. */
+void print_digest(const mesh_digest *digest, const mesh_digest *expected_digest);
+
+json_t *describe_check(mesh_type type, mesh_check check);
+void print_check(const mesh_ranks *mesh, mesh_type type, mesh_check check);
 
 /** Adds `transport` and `ranks` to a report. */
 void describe_ranks(const mesh_ranks *mesh, json_t *report);

@@ -1,6 +1,57 @@
 /* The parts of a report that all programs share. */
 #include "programs/common/program.h"
 
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct bits_text {
+    char text[20];
+} bits_text;
+
+static bits_text bits_of(mesh_type type, uint64_t bits)
+{
+    bits_text out;
+    snprintf(out.text, sizeof out.text, "0x%0*" PRIx64, type == MESH_F64 ? 16 : 8, bits);
+    return out;
+}
+
+json_t *describe_check(mesh_type type, mesh_check check)
+{
+    json_t *first = NULL;
+    if (check.mismatches)
+        first = json_pack("{s:I, s:I, s:i, s:s, s:s}", "row", (json_int_t)check.first.row, "col",
+                          (json_int_t)check.first.col, "rank", check.first.rank, "got",
+                          bits_of(type, check.first.got).text, "want",
+                          bits_of(type, check.first.want).text);
+    return json_pack("{s:s, s:I, s:I, s:I, s:o?}", "coverage",
+                     check.checked == check.outputs ? "all" : "sample", "checked",
+                     (json_int_t)check.checked, "outputs", (json_int_t)check.outputs, "mismatches",
+                     (json_int_t)check.mismatches, "first_mismatch", first);
+}
+
+void print_check(const mesh_ranks *mesh, mesh_type type, mesh_check check)
+{
+    printf("check      %s %" PRId64 " outputs",
+           check.checked == check.outputs ? "all" : "a sample of", check.checked);
+    if (!check.mismatches) {
+        puts(": equal to mesh_ref");
+        return;
+    }
+    printf(": %" PRId64 " DIFFER from mesh_ref\n", check.mismatches);
+    printf("           first at (%" PRId64 ", %" PRId64 "): %s, and not %s, from rank %d on %s\n",
+           check.first.row, check.first.col, bits_of(type, check.first.got).text,
+           bits_of(type, check.first.want).text, check.first.rank,
+           mesh_describe(mesh, check.first.rank)->host);
+}
+
+void print_digest(const mesh_digest *digest, const mesh_digest *expected_digest)
+{
+    printf("digest     %s\n", digest->text);
+    if (*expected_digest->text)
+        printf("expected   %s: %s\n", expected_digest->text,
+               strcmp(digest->text, expected_digest->text) ? "DIFFERS" : "equal");
+}
+
 void describe_ranks(const mesh_ranks *mesh, json_t *report)
 {
     json_t *ranks = json_array();

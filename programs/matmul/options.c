@@ -1,4 +1,3 @@
-#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 
@@ -25,9 +24,7 @@ static mesh_status take_seed(void *context, const char *value)
 {
     matmul_settings *settings = context;
     settings->has_seed_or_type = true;
-    return parse_sizes(value, 1, UINT64_MAX, &settings->seed)
-               ? MESH_OK
-               : expected("a whole number below 2^64");
+    return parse_seed(value, &settings->seed);
 }
 
 static mesh_status take_type(void *context, const char *value)
@@ -36,12 +33,6 @@ static mesh_status take_type(void *context, const char *value)
     settings->has_seed_or_type = true;
     settings->type = strcmp(value, "f64") ? MESH_F32 : MESH_F64;
     return strcmp(value, mesh_type_name(settings->type)) ? expected("f32 or f64") : MESH_OK;
-}
-
-static mesh_status take_mode(void *settings, const char *value)
-{
-    (void)settings;
-    return strcmp(value, "exact") ? expected("exact, the only mode in this version") : MESH_OK;
 }
 
 static mesh_status take_tile(void *context, const char *value)
@@ -73,13 +64,7 @@ static mesh_status take_repeat(void *settings, const char *value)
 
 static mesh_status take_expect(void *settings, const char *value)
 {
-    mesh_digest *digest = &((matmul_settings *)settings)->expected;
-    size_t digits = sizeof digest->text - 1;
-    if (strlen(value) != digits || strspn(value, "0123456789abcdefABCDEF") != digits)
-        return expected("a digest of 64 hexadecimal digits");
-    for (size_t i = 0; i < digits; i++)
-        digest->text[i] = (char)tolower((unsigned char)value[i]);
-    return MESH_OK;
+    return parse_digest(value, &((matmul_settings *)settings)->expected);
 }
 
 const program_option matmul_options[] = {
