@@ -49,13 +49,13 @@ MESH_FUNCTION void mesh_attention_remember(const mesh_step *step, const mesh_sta
     mesh_remember(step, stage, row, head, term, seen_key, seen_value);
 }
 
-/* The block's last threads do it, since its first may be waiting for keys. */
+/* The block's second half starts it, since its first threads may be waiting for keys. */
 MESH_FUNCTION void mesh_attention_receive(const mesh_ctx *ctx, const mesh_attention *job,
                                           const mesh_step *step, const mesh_stage *stage, int row,
                                           int head)
 {
-    for (int i = MESH_THREADS - 1 - ctx->thread; i < MESH_QUERIES * MESH_HEAD_PITCH;
-         i += MESH_THREADS) {
+    for (int i = (ctx->thread + MESH_THREADS / 2) % MESH_THREADS;
+         i < MESH_QUERIES * MESH_HEAD_PITCH; i += MESH_THREADS) {
         int query = i / MESH_HEAD_PITCH, term = i % MESH_HEAD_PITCH;
         MESH_GLOBAL const float *slot =
             mesh_head_input(step, stage, row + query, head, MESH_QUERY) + term;
