@@ -1,6 +1,7 @@
 #include "mesh/io/json_file.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "mesh/io/file.h"
@@ -28,13 +29,24 @@ mesh_status mesh_json_file_read(int file, int64_t bytes, int64_t offset, json_t 
     return status;
 }
 
+/* Windows editors start a file with a byte order mark. */
+static mesh_status read_after_mark(int file, int64_t bytes, json_t **object_out)
+{
+    static const char mark[] = u8"\uFEFF";
+    char start[sizeof mark] = "";
+    mesh_status status = mesh_file_read(file, start, mesh_min(bytes, sizeof mark - 1), 0);
+    int64_t skipped = strcmp(start, mark) ? 0 : sizeof mark - 1;
+    return status == MESH_OK ? mesh_json_file_read(file, bytes - skipped, skipped, object_out)
+                             : status;
+}
+
 mesh_status mesh_json_file_load(const char *path, json_t **object_out)
 {
     int file = -1;
     int64_t bytes = 0;
     mesh_status status = mesh_file_open(path, &file, &bytes);
     if (status == MESH_OK) {
-        status = mesh_json_file_read(file, bytes, 0, object_out);
+        status = read_after_mark(file, bytes, object_out);
         close(file);
     }
     return mesh_file_failure(path, status);

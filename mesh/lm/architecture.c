@@ -13,12 +13,15 @@ const mesh_architecture mesh_gpt2 = {
     .prefix = "transformer.",
     .layer_prefix = "h.",
     .extent_keys = {"vocab_size", "n_positions", "n_embd", "n_inner", "n_layer", "n_head"},
+    .extent_aliases = {NULL, "max_position_embeddings", "hidden_size", NULL, "num_hidden_layers",
+                       "num_attention_heads"},
     .epsilon_key = "layer_norm_epsilon",
     .activation_key = "activation_function",
     .usual = {50257, 1024, 768, 0, 12, 12, 1e-5F, MESH_GELU_TANH, 1, {50256}},
     .fixed_options = "{\"scale_attn_weights\": true, \"scale_attn_by_inverse_layer_idx\": false,"
                      " \"add_cross_attention\": false, \"pruned_heads\": {},"
-                     " \"quantization_config\": null}",
+                     " \"is_causal\": true, \"sliding_window\": null, \"attention_chunk_size\": null,"
+                     " \"quantization_config\": null, \"auto_map\": null}",
     .tensors = {
         /*                       name           rows                 cols               bias  transposed */
         [MESH_ATTENTION_NORM] = {"ln_1",        MESH_ONE,            MESH_MODEL_WIDTH,  true},
@@ -42,10 +45,10 @@ static const mesh_architecture *const architectures[] = {&mesh_gpt2};
 static const struct {
     const char *name;
     enum mesh_activation activation;
-} activations[] = {{"gelu_new", MESH_GELU_TANH},
-                   {"gelu_pytorch_tanh", MESH_GELU_TANH},
-                   {"gelu_fast", MESH_GELU_TANH},
-                   {"gelu", MESH_GELU_ERF}};
+} activations[] = {{"gelu_new", MESH_GELU_TANH},      {"gelu_pytorch_tanh", MESH_GELU_TANH},
+                   {"gelu_fast", MESH_GELU_TANH},     {"gelu_python_tanh", MESH_GELU_TANH},
+                   {"gelu_accurate", MESH_GELU_TANH}, {"gelu", MESH_GELU_ERF},
+                   {"gelu_python", MESH_GELU_ERF}};
 
 static const int extent_limits[MESH_EXTENTS] = {MESH_MAX_VOCABULARY, MESH_MAX_CONTEXT,
                                                 MESH_MAX_WIDTH,      MESH_MAX_HIDDEN,
@@ -91,7 +94,7 @@ static const json_t *option(const json_t *options, const char *key)
 static mesh_status refuse(const char *key, const json_t *value)
 {
     char *text = json_dumps(value, JSON_ENCODE_ANY);
-    mesh_set_error("%s is %.200s, which is not supported", key, text ? text : "missing");
+    mesh_set_error(text ? "%s is %.200s, which is not supported" : "%s is missing", key, text);
     free(text);
     return MESH_ERR_FILE;
 }
@@ -145,7 +148,9 @@ static mesh_status read_options(const mesh_architecture *architecture, const jso
 {
     *config = architecture->usual;
     for (mesh_extent extent = 0; extent < MESH_EXTENTS; extent++) {
-        const json_t *value = option(options, architecture->extent_keys[extent]);
+        const char *alias = architecture->extent_aliases[extent];
+        const json_t *value = alias ? option(options, alias) : NULL;
+        if (!value) value = option(options, architecture->extent_keys[extent]);
         json_int_t number = json_integer_value(value);
         if (value)
             *mesh_extent_in(config, extent) =

@@ -28,6 +28,7 @@ typedef struct mesh_architecture {
     const char *prefix;       /* that names may start with */
     const char *layer_prefix; /* before a layer's number */
     const char *extent_keys[MESH_EXTENTS], *epsilon_key, *activation_key;
+    const char *extent_aliases[MESH_EXTENTS]; /* each wins over its key, or is NULL */
     mesh_model_config usual;   /* where a key is absent; a hidden width of 0 is 4 times the width */
     const char *fixed_options; /* a JSON object: the only values that these keys may have */
     mesh_tensor_form tensors[MESH_ROLES];

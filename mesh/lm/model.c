@@ -63,9 +63,9 @@ static mesh_status create(const mesh_architecture *architecture, mesh_model_conf
     return MESH_OK;
 }
 
-static void tie_head(mesh_model *model)
+static void tie(mesh_model *model, mesh_role absent, mesh_role present)
 {
-    model->slots[slot_of(0, MESH_HEAD)].part = model->slots[slot_of(0, MESH_TOKEN_TABLE)].part;
+    model->slots[slot_of(0, absent)].part = model->slots[slot_of(0, present)].part;
 }
 
 typedef struct tensor_name {
@@ -134,15 +134,23 @@ static mesh_status bind_part(mesh_model *model, int slot)
     return bind(model, slot, "bias", 0, is_norm ? part->cols : outputs, &part->bias);
 }
 
-static mesh_status bind_parts(mesh_model *model, bool is_tied)
+static bool has_weights(const mesh_model *model, mesh_role role)
 {
     tensor_name name;
+    return find(model, slot_of(0, role), "weight", &name) != NULL;
+}
+
+/* Of a tied pair, transformers saves the token table, and safetensors' save_model() the head. */
+static mesh_status bind_parts(mesh_model *model, bool is_tied)
+{
+    bool has_head = has_weights(model, MESH_HEAD);
+    mesh_role absent = has_head ? MESH_TOKEN_TABLE : MESH_HEAD;
+    is_tied = is_tied && !has_weights(model, absent);
+
     mesh_status status = MESH_OK;
     for (int slot = 0; slot < slot_count(&model->config) && status == MESH_OK; slot++)
-        if (role_in(slot) == MESH_HEAD && is_tied && !find(model, slot, "weight", &name))
-            tie_head(model);
-        else
-            status = bind_part(model, slot);
+        if (!is_tied || role_in(slot) != absent) status = bind_part(model, slot);
+    if (is_tied) tie(model, absent, has_head ? MESH_HEAD : MESH_TOKEN_TABLE);
     return status;
 }
 
@@ -197,8 +205,8 @@ mesh_status mesh_model_generate(mesh_model_config config, uint64_t seed, mesh_mo
         struct slot *slot = &(*model_out)->slots[index];
         mesh_part *part = &slot->part;
         bool is_norm = form->rows == MESH_ONE;
-        float scale =
-            2; /* near 2 / sqrt(cols), so that a layer's output is as large as its input */
+        /* Near 2 / sqrt(cols), so that a layer's output is as large as its input. */
+        float scale = 2;
         for (int cols = part->cols; cols >= 4; cols /= 4)
             scale /= 2;
         part->weights =
@@ -209,7 +217,7 @@ mesh_status mesh_model_generate(mesh_model_config config, uint64_t seed, mesh_mo
                 &slot->seeded[1],
                 mesh_random(1, is_norm ? part->cols : part->rows, seed, 2 * index + 1), 0.125F, 0);
     }
-    if (status == MESH_OK) tie_head(*model_out);
+    if (status == MESH_OK) tie(*model_out, MESH_HEAD, MESH_TOKEN_TABLE);
     return status;
 }
 
