@@ -83,12 +83,12 @@ static mesh_status require_same_job(const job *self)
                                    self->prompts[i].count * sizeof(int32_t));
     }
     mesh_generation g = self->generation ? *self->generation : (mesh_generation){0};
-    return mesh_require_same(self->lm->mesh,
-                             "%d prompts (%016" PRIx64
-                             "), %d tokens%s, temperature %g, top-k %d, top-p %g, seed %" PRIu64,
-                             self->count, prompts, g.tokens, g.ignores_end ? " in any case" : "",
-                             g.sampling.temperature, g.sampling.top_k, g.sampling.top_p,
-                             g.sampling.seed);
+    return mesh_require_same(
+        self->lm->mesh,
+        "%d prompts (%016" PRIx64
+        "), %d tokens%s, temperature %.9g, top-k %d, top-p %.9g, seed %" PRIu64,
+        self->count, prompts, g.tokens, g.ignores_end ? " in any case" : "", g.sampling.temperature,
+        g.sampling.top_k, g.sampling.top_p, g.sampling.seed);
 }
 
 static bool is_finished(const job *self, int index)

@@ -29,6 +29,9 @@ mesh_status mesh_tokenizer_open(const char *folder, mesh_tokenizer **tokenizer_o
 /** Accepts NULL. */
 void mesh_tokenizer_close(mesh_tokenizer *tokenizer);
 
+/** Returns the count of tokens. Their ids start at 0 and have no gaps. */
+int32_t mesh_tokenizer_size(const mesh_tokenizer *tokenizer);
+
 /**
  * Turns text, which may be empty or hold NUL bytes, into ids. Special tokens such as
  * <|endoftext|> become their ids. The caller releases *ids_out with free().

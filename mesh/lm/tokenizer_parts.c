@@ -39,6 +39,11 @@ mesh_status mesh_tokenizer_create(mesh_pre_tokenizer pre_tokenizer, size_t token
     return compile(piece_patterns[pre_tokenizer], &tokenizer->piece_pattern);
 }
 
+int32_t mesh_tokenizer_size(const mesh_tokenizer *tokenizer)
+{
+    return tokenizer->token_count;
+}
+
 void mesh_tokenizer_close(mesh_tokenizer *tokenizer)
 {
     if (!tokenizer) return;

@@ -53,6 +53,7 @@ mesh_status take_mode(void *settings, const char *value);
 /** Prints a digest, and how it compares with the expected one unless that is empty. */
 void print_digest(const mesh_digest *digest, const mesh_digest *expected_digest);
 
+/** A first mismatch's rank may be -1, for unknown. */
 json_t *describe_check(mesh_type type, mesh_check check);
 void print_check(const mesh_ranks *mesh, mesh_type type, mesh_check check);
 

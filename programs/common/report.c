@@ -19,18 +19,25 @@ json_t *describe_check(mesh_type type, mesh_check check)
 {
     json_t *first = NULL;
     if (check.mismatches)
-        first = json_pack("{s:I, s:I, s:i, s:s, s:s}", "row", (json_int_t)check.first.row, "col",
-                          (json_int_t)check.first.col, "rank", check.first.rank, "got",
+        first = json_pack("{s:I, s:I, s:o?, s:s, s:s}", "row", (json_int_t)check.first.row, "col",
+                          (json_int_t)check.first.col, "rank",
+                          check.first.rank < 0 ? NULL : json_integer(check.first.rank), "got",
                           bits_of(type, check.first.got).text, "want",
                           bits_of(type, check.first.want).text);
     return json_pack("{s:s, s:I, s:I, s:I, s:o?}", "coverage",
-                     check.checked == check.outputs ? "all" : "sample", "checked",
-                     (json_int_t)check.checked, "outputs", (json_int_t)check.outputs, "mismatches",
-                     (json_int_t)check.mismatches, "first_mismatch", first);
+                     check.checked == check.outputs ? "all"
+                     : check.checked                ? "sample"
+                                                    : "none",
+                     "checked", (json_int_t)check.checked, "outputs", (json_int_t)check.outputs,
+                     "mismatches", (json_int_t)check.mismatches, "first_mismatch", first);
 }
 
 void print_check(const mesh_ranks *mesh, mesh_type type, mesh_check check)
 {
+    if (!check.checked && check.outputs) {
+        puts("check      none of the outputs, since that would take too long");
+        return;
+    }
     printf("check      %s %" PRId64 " outputs",
            check.checked == check.outputs ? "all" : "a sample of", check.checked);
     if (!check.mismatches) {
@@ -38,10 +45,13 @@ void print_check(const mesh_ranks *mesh, mesh_type type, mesh_check check)
         return;
     }
     printf(": %" PRId64 " DIFFER from mesh_ref\n", check.mismatches);
-    printf("           first at (%" PRId64 ", %" PRId64 "): %s, and not %s, from rank %d on %s\n",
-           check.first.row, check.first.col, bits_of(type, check.first.got).text,
-           bits_of(type, check.first.want).text, check.first.rank,
-           mesh_describe(mesh, check.first.rank)->host);
+    printf("           first at (%" PRId64 ", %" PRId64 "): %s, and not %s", check.first.row,
+           check.first.col, bits_of(type, check.first.got).text,
+           bits_of(type, check.first.want).text);
+    if (check.first.rank >= 0)
+        printf(", from rank %d on %s", check.first.rank,
+               mesh_describe(mesh, check.first.rank)->host);
+    putchar('\n');
 }
 
 void print_digest(const mesh_digest *digest, const mesh_digest *expected_digest)
@@ -85,7 +95,8 @@ void print_ranks(const mesh_ranks *mesh)
 
 void print_json(json_t *object)
 {
-    json_dumpf(object, stdout, JSON_REAL_PRECISION(9));
+    /* Jansson would otherwise pass U+0080 to U+009F, which terminals obey. */
+    json_dumpf(object, stdout, JSON_REAL_PRECISION(9) | JSON_ENSURE_ASCII);
     putchar('\n');
     json_decref(object);
 }

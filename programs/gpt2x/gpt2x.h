@@ -81,6 +81,6 @@ mesh_status logits_file_write(const gpt2x_job *job, int64_t first_row, int64_t r
 bool streams_text(const gpt2x_job *job);
 mesh_status stream_token(gpt2x_job *job, int32_t id);
 mesh_status report_results(gpt2x_job *job);
-void report_ids(const gpt2x_job *job, mesh_prompt prompt);
+mesh_status report_ids(const gpt2x_job *job, mesh_prompt prompt);
 
 #endif

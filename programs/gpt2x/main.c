@@ -28,17 +28,26 @@ static mesh_status require_same_command(const gpt2x_job *job)
 static mesh_status open_tokenizer(gpt2x_job *job)
 {
     const gpt2x_settings *settings = job->settings;
-    bool is_needed = false;
+    bool is_needed = settings->command == TOKENIZE;
     for (int i = 0; i < settings->prompt_count; i++)
         is_needed |= settings->prompts[i].form != PROMPT_IDS;
-    if (!is_needed && (settings->command == TOKENIZE || !mesh_tokenizer_exists(settings->model)))
-        return MESH_OK;
+    if (!is_needed && !mesh_tokenizer_exists(settings->model)) return MESH_OK;
 
     mesh_status status = mesh_tokenizer_open(settings->model, &job->tokenizer);
     if (status == MESH_OK || is_needed) return status;
     mesh_set_error("the result will have no text: %s", mesh_error());
     console_message(mesh_error());
     return MESH_OK;
+}
+
+static mesh_status check_prompt(const gpt2x_job *job, mesh_prompt prompt)
+{
+    gpt2x_command command = job->settings->command;
+    if (command != TOKENIZE)
+        return mesh_prompt_check(job->config, prompt,
+                                 command == GENERATE ? job->config->context : INT64_MAX);
+    mesh_model_config tokens = {.vocabulary = mesh_tokenizer_size(job->tokenizer)};
+    return mesh_model_check_ids(&tokens, prompt.ids, prompt.count);
 }
 
 static mesh_status read_prompts(gpt2x_job *job)
@@ -48,10 +57,7 @@ static mesh_status read_prompts(gpt2x_job *job)
     for (int i = 0; i < settings->prompt_count && status == MESH_OK; i++) {
         mesh_prompt *prompt = &job->prompts[i];
         status = read_prompt(settings->prompts[i], job->tokenizer, prompt);
-        if (status == MESH_OK && job->model)
-            status =
-                mesh_prompt_check(job->config, *prompt,
-                                  settings->command == GENERATE ? job->config->context : INT64_MAX);
+        if (status == MESH_OK) status = check_prompt(job, *prompt);
         if (status != MESH_OK) return MESH_FAIL(status, "prompt %d: %s", i + 1, mesh_error());
     }
     return status;
@@ -123,7 +129,7 @@ static mesh_status conclude(gpt2x_job *job)
     if (status != MESH_OK) return status;
 
     if (is_first) status = report_results(job);
-    if (is_first && run->bits_differ)
+    if (is_first && run->bits_differ && status == MESH_OK)
         console_message(job->settings->logits ? "the bits differ, so the logits were not saved"
                                               : "the bits differ");
     return mesh_agree(run->mesh, status);
@@ -144,9 +150,9 @@ static mesh_status perform(gpt2x_job *job)
     if (status != MESH_OK) return status;
 
     if (!runs_model) {
-        for (int i = 0; is_first && i < settings->prompt_count; i++)
-            report_ids(job, job->prompts[i]);
-        return MESH_OK;
+        for (int i = 0; is_first && i < settings->prompt_count && status == MESH_OK; i++)
+            status = report_ids(job, job->prompts[i]);
+        return mesh_agree(mesh, status);
     }
     status = compute(job);
     return status == MESH_OK ? conclude(job) : status;

@@ -65,12 +65,29 @@ static void print_ids(mesh_prompt prompt)
     putchar('\n');
 }
 
-void report_ids(const gpt2x_job *job, mesh_prompt prompt)
+/* Prints a report with the tokens' `ids` and `text`, and frees it. */
+static mesh_status print_with_tokens(const gpt2x_job *job, mesh_prompt tokens, json_t *report)
 {
-    if (job->run->json)
-        print_json(json_pack("{s:o}", "ids", describe_ids(prompt)));
+    text whole = {0};
+    mesh_status status =
+        job->tokenizer ? decode(job, &(mesh_text_stream){0}, tokens, true, &whole) : MESH_OK;
+    json_t *first = json_pack("{s:o, s:o?}", "ids", describe_ids(tokens), "text",
+                              whole.bytes ? json_stringn(whole.bytes, whole.size) : NULL);
+    free(whole.bytes);
+    if (json_object_update_new(first, report) != 0 && status == MESH_OK)
+        status = mesh_out_of_memory();
+    if (status == MESH_OK)
+        print_json(first);
     else
-        print_ids(prompt);
+        json_decref(first);
+    return status;
+}
+
+mesh_status report_ids(const gpt2x_job *job, mesh_prompt prompt)
+{
+    if (job->run->json) return print_with_tokens(job, prompt, json_object());
+    print_ids(prompt);
+    return MESH_OK;
 }
 
 /* A result as the user thinks of it: the new tokens, or the scored ones. */
@@ -101,9 +118,6 @@ static outcome outcome_of(const gpt2x_job *job, int index)
 static mesh_status report_json(const gpt2x_job *job, outcome out)
 {
     const gpt2x_result *result = out.result;
-    text whole = {0};
-    mesh_status status =
-        job->tokenizer ? decode(job, &(mesh_text_stream){0}, out.tokens, true, &whole) : MESH_OK;
     json_t *logprobs = json_array();
     for (int64_t i = out.scored - out.tokens.count; i < out.scored; i++) {
         json_t *logprob = i < 0 ? NULL : json_real(result->logprobs[i]); /* NULL if infinite */
@@ -111,21 +125,15 @@ static mesh_status report_json(const gpt2x_job *job, outcome out)
     }
 
     json_t *report = json_pack(
-        "{s:s, s:i, s:s, s:f, s:I, s:o, s:o, s:o?, s:o?, s:s?, s:o?, s:o?}", "digest",
-        result->digest.text, "arithmetic", MESH_ARITHMETIC, "mode", "exact", "seconds",
-        job->seconds, "prompt_tokens", (json_int_t)out.prompt_tokens, "ids",
-        describe_ids(out.tokens), "logprobs", logprobs, "perplexity",
-        out.scored ? json_real(mesh_perplexity(result->logprobs, out.scored)) : NULL, "text",
-        whole.bytes ? json_stringn(whole.bytes, whole.size) : NULL, "stop", out.stop, "check",
-        job->settings->check ? describe_check(MESH_F32, result->check) : NULL, "as_expected",
+        "{s:s, s:i, s:s, s:f, s:I, s:o, s:o?, s:s?, s:o?, s:o?}", "digest", result->digest.text,
+        "arithmetic", MESH_ARITHMETIC, "mode", "exact", "seconds", job->seconds, "prompt_tokens",
+        (json_int_t)out.prompt_tokens, "logprobs", logprobs, "perplexity",
+        out.scored ? json_real(mesh_perplexity(result->logprobs, out.scored)) : NULL, "stop",
+        out.stop, "check", job->settings->check ? describe_check(MESH_F32, result->check) : NULL,
+        "as_expected",
         *out.expected.text ? json_boolean(!strcmp(out.expected.text, result->digest.text)) : NULL);
     describe_ranks(job->run->mesh, report);
-    if (status == MESH_OK)
-        print_json(report);
-    else
-        json_decref(report);
-    free(whole.bytes);
-    return status;
+    return print_with_tokens(job, out.tokens, report);
 }
 
 static mesh_status report_text(gpt2x_job *job, outcome out)

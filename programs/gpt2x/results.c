@@ -25,20 +25,29 @@ static int own_threads(const gpt2x_job *job)
     return mesh_describe(job->run->mesh, 0)->threads;
 }
 
-/* A row needs all tokens before it, so the cheapest sample is each prompt's first rows. */
+static double check_cost(const gpt2x_job *job, int prompt, int64_t rows)
+{
+    int64_t first = first_token(job, prompt);
+    return rows ? mesh_model_check_cost(job->config, first + rows, first) : 0;
+}
+
+/* A row needs all tokens before it, so the cheapest sample is the first rows. Prompts take turns.
+ */
 static void plan_check(gpt2x_job *job)
 {
     double budget = multiplications_a_thread * own_threads(job), logits = 0;
-    for (int i = 0; i < job->settings->prompt_count; i++) {
-        gpt2x_result *result = &job->results[i];
-        int64_t first = first_token(job, i), rows = i == 0;
-        while (rows < result->most_rows &&
-               logits + (double)(rows + 1) * job->config->vocabulary <= most_checked_logits &&
-               mesh_model_check_cost(job->config, first + rows + 1, first) <= budget)
-            rows++;
-        if (rows) budget -= mesh_model_check_cost(job->config, first + rows, first);
-        logits += (double)rows * job->config->vocabulary;
-        result->checked_rows = rows;
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (int i = 0; i < job->settings->prompt_count; i++) {
+            int64_t rows = job->results[i].checked_rows;
+            double cost = check_cost(job, i, rows + 1) - check_cost(job, i, rows);
+            bool fits = cost <= budget && logits + job->config->vocabulary <= most_checked_logits;
+            if (rows == job->results[i].most_rows || (!fits && logits > 0)) continue;
+            job->results[i].checked_rows++;
+            budget -= cost;
+            logits += job->config->vocabulary;
+            has_grown = true;
+        }
     }
 }
 
@@ -107,6 +116,7 @@ mesh_status results_finish(gpt2x_job *job)
         if (status == MESH_OK && rows > 0)
             status = mesh_model_check(job->model, (mesh_prompt){result->ids, first + rows}, first,
                                       result->logits, own_threads(job), &result->check);
+        if (mesh_size(job->run->mesh) > 1) result->check.first.rank = -1; /* all took part */
         job->run->bits_differ |= result->check.mismatches ||
                                  (settings->expected_count &&
                                   strcmp(settings->expected[i].text, result->digest.text) != 0);
