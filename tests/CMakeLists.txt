@@ -22,6 +22,19 @@ function(mesh_add_test name)
                        ENVIRONMENT "${test_environment};${test_ENVIRONMENT}")
 endfunction()
 
+# Debian's python3-numpy is for the system's Python, which need not be the first on the path.
+find_program(MESH_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python 3.10 or later with NumPy")
+
+# mesh_add_python_test(MODULE[.CLASS] DEVICES [label...]) runs the folder's test_MODULE.py.
+function(mesh_add_python_test subject devices)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  mesh_add_test(${folder}.${subject}.${devices} ${MESH_PYTHON} -B -m unittest -v test_${subject}
+                LABELS ${ARGN}
+                ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${PROJECT_SOURCE_DIR}/tests/support
+                            MESH_TEST_DEVICES=${devices} MESH_PROGRAMS=$<TARGET_FILE_DIR:matmul>
+                            MESH_EXAMPLE=$<TARGET_FILE:sharded_product>)
+endfunction()
+
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(folder IN LISTS folders)
   cmake_path(GET folder PARENT_PATH folder)

@@ -2,7 +2,7 @@
 
 import definition
 from definition import DIGESTS, DOUBLE, LONG, RAGGED, TINY
-from launch import DEVICES, JobTest, matmul
+from jobs import DEVICES, JobTest, matmul
 
 # A case, and each rank's own options.
 JOBS = [

@@ -4,7 +4,7 @@ import os
 
 import definition
 import numpy as np
-from launch import DEVICES, JobTest
+from jobs import DEVICES, JobTest
 
 
 class Example(JobTest):

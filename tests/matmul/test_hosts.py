@@ -6,7 +6,7 @@ from pathlib import Path
 import definition
 import numpy as np
 from definition import DIGESTS, LONG
-from launch import JobTest, mpirun, on_ranks
+from jobs import JobTest, matmul, mpirun
 
 HOSTS = Path(__file__).resolve().parents[1] / "hosts"
 
@@ -18,7 +18,9 @@ def after(script):
 
 class Hosts(JobTest):
     def test_the_pinned_digest_holds(self):
-        commands = on_ranks(3, *definition.options(LONG), "--weight=1", "-o", "c.npy", "--json")
+        commands = matmul.on_ranks(
+            3, *definition.options(LONG), "--weight=1", "-o", "c.npy", "--json"
+        )
         report = self.report(self.job(commands, within=[HOSTS]))
         self.assertEqual([rank["host"] for rank in report["ranks"]], ["ash", "birch", "cedar"])
         self.assertEqual((report["transport"], report["digest"]), ("ucx", DIGESTS[LONG]))
@@ -34,13 +36,13 @@ class Hosts(JobTest):
             ("a.npy a.npy -o data/c.npy", "does not share that folder"),
         ]:
             with self.subTest(words):
-                outcome = self.job(on_ranks(3, *words.split()), within=hidden)
+                outcome = self.job(matmul.on_ranks(3, *words.split()), within=hidden)
                 self.assert_refused(outcome, "rank 2 on cedar: ", cause)
                 self.assertEqual(os.listdir("data"), ["b.npy"])
 
     def test_a_cut_link_ends_the_job(self):
         np.save("a.npy", np.eye(500))
-        commands = on_ranks(3, "a.npy", "a.npy", "--repeat=1000000", "--timeout=2")
+        commands = matmul.on_ranks(3, "a.npy", "a.npy", "--repeat=1000000", "--timeout=2")
         cut = f"""(until ls -l /proc/*/fd 2>&1 | grep -q a.npy; do sleep 0.1; done
                    "{HOSTS}" --on cedar ip link set eth0 down) & :"""
         outcome = self.alone([HOSTS, *after(cut), *mpirun(commands)])
@@ -51,7 +53,7 @@ class Hosts(JobTest):
         os.mkdir("disk")
         script = """mount -t tmpfs -o size=64k tmpfs disk; echo earlier >disk/c.npy
                     trap 'cp -r disk afterwards' EXIT"""
-        commands = on_ranks(3, "--size", "200x200x1", "-o", "disk/c.npy")
+        commands = matmul.on_ranks(3, "--size", "200x200x1", "-o", "disk/c.npy")
         outcome = self.job(commands, within=["unshare", "-rm", *after(script)])
         self.assert_refused(outcome, "cannot write disk/c.npy: No space left on device")
         self.assertEqual(os.listdir("afterwards"), ["c.npy"])

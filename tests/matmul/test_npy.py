@@ -7,7 +7,7 @@ from pathlib import Path
 import definition
 import numpy as np
 from definition import sample
-from launch import JobTest, matmul, on_ranks
+from jobs import JobTest, matmul
 
 FILES = ["a.npy", "b.npy", "-o", "c.npy", "--check", "--json"]
 
@@ -113,5 +113,5 @@ class Alone(Npy):
 
 class Together(Npy):
     def test_each_rank_reads_and_writes_its_share(self):
-        commands = on_ranks(4, *FILES, "--grid=2x2", "--weight=1")
+        commands = matmul.on_ranks(4, *FILES, "--grid=2x2", "--weight=1")
         self.try_arrays(SHARDED, lambda: self.job(commands))

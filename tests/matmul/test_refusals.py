@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import numpy as np
-from launch import JobTest, folder_contents, matmul, on_ranks
+from jobs import JobTest, folder_contents, matmul
 
 
 def saved(array, save=np.save):
@@ -154,12 +154,14 @@ class Together(Refusals):
     def test_bad_jobs(self):
         for words, cause in BAD_JOBS:
             with self.subTest(words):
-                self.assert_refused(self.job(on_ranks(3, "-o", "c.npy", *words.split())), cause)
+                self.assert_refused(
+                    self.job(matmul.on_ranks(3, "-o", "c.npy", *words.split())), cause
+                )
 
     def test_the_rank_that_differs_is_named(self):
         for usual, odd, cause in ODD_ONE_OUT:
             with self.subTest(odd):
-                commands = on_ranks(2, "-o", "c.npy", *usual.split())
+                commands = matmul.on_ranks(2, "-o", "c.npy", *usual.split())
                 commands.append(matmul("-o", "c.npy", *odd.split(), rank=2))
                 self.assert_refused(self.job(commands), "rank 2 on ", cause)
 

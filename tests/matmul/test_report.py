@@ -6,7 +6,7 @@ import socket
 import definition
 import numpy as np
 from definition import DIGESTS, RAGGED
-from launch import MATMUL, JobTest, folder_contents, matmul, on_ranks
+from jobs import JobTest, folder_contents, matmul
 
 CASE, DIGEST = definition.options(RAGGED), DIGESTS[RAGGED]
 CORES = sorted(os.sched_getaffinity(0))
@@ -14,7 +14,9 @@ CORES = sorted(os.sched_getaffinity(0))
 
 class Report(JobTest):
     def test_json_of_a_job(self):
-        report = self.report(self.job(on_ranks(2, *CASE, "--grid", "1x2", "--check", "--json")))
+        report = self.report(
+            self.job(matmul.on_ranks(2, *CASE, "--grid", "1x2", "--check", "--json"))
+        )
         self.assertGreater(report.pop("seconds"), 0)
         ranks, outputs = report.pop("ranks"), 131 * 67
         check = {"coverage": "all", "checked": outputs, "outputs": outputs}
@@ -37,7 +39,7 @@ class Report(JobTest):
             self.assertGreater(min(rank[key] for key in numbers), 0)
 
     def test_text_of_a_run_without_mpirun_or_a_device(self):
-        outcome = self.alone([MATMUL, *CASE, "--check"])
+        outcome = self.alone([matmul.path, *CASE, "--check"])
         self.assertEqual((outcome.statuses, outcome.errors), ([0], ""))
         for line in (
             "product +131x67x259 f32, exact mode, arithmetic 1, grid 1x1",
@@ -49,7 +51,7 @@ class Report(JobTest):
             self.assertRegex(outcome.output, f"(?m)^{line}$")
 
     def test_the_transport_is_the_one_in_use(self):
-        outcome = self.job(on_ranks(2, *CASE, "--json"), within=["env", "OMPI_MCA_pml=ob1"])
+        outcome = self.job(matmul.on_ranks(2, *CASE, "--json"), within=["env", "OMPI_MCA_pml=ob1"])
         self.assertEqual(self.report(outcome)["transport"], "ob1")
 
     def test_cpu_ranks_share_the_cores_that_they_may_use(self):
@@ -67,7 +69,7 @@ class Report(JobTest):
 
     def test_a_rank_holds_little_more_than_its_share(self):
         report = self.report(
-            self.job(on_ranks(4, "--size", "2048x2048x2048", "--weight=1", "--json"))
+            self.job(matmul.on_ranks(4, "--size", "2048x2048x2048", "--weight=1", "--json"))
         )
         share = 3 * 2048 * 2048 * 4 / 4
         for rank in report["ranks"]:
@@ -83,19 +85,19 @@ class Report(JobTest):
 
     def test_only_the_expected_result_is_saved(self):
         words = [*CASE, "-o", "c.npy", "--json", "--expect"]
-        outcome = self.job(on_ranks(2, *words, "0" * 64))
+        outcome = self.job(matmul.on_ranks(2, *words, "0" * 64))
         self.assertIs(self.report(outcome, status=1)["as_expected"], False)
         self.assertEqual(outcome.errors, "matmul: the bits differ, so the result was not saved\n")
         self.assertEqual(folder_contents(), {})
 
-        outcome = self.job(on_ranks(2, *words, DIGEST.upper()))
+        outcome = self.job(matmul.on_ranks(2, *words, DIGEST.upper()))
         self.assertIs(self.report(outcome)["as_expected"], True)
         self.assertEqual(definition.digest(np.load("c.npy")), DIGEST)
 
     def test_help_and_version_are_printed_once(self):
         for option, words in [("--help", "Usage: matmul"), ("--version", "arithmetic 1")]:
             with self.subTest(option):
-                outcome = self.job(on_ranks(2, option))
+                outcome = self.job(matmul.on_ranks(2, option))
                 self.assertEqual((outcome.statuses, outcome.output.count(words)), ([0, 0], 1))
 
     def test_odd_file_names_stay_text(self):

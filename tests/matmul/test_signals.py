@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from launch import DEADLINE, PATIENCE, JobTest, folder_contents, matmul, mpirun, wait_until
+from jobs import DEADLINE, PATIENCE, JobTest, folder_contents, matmul, mpirun, wait_until
 
 NOTE_PID = ["sh", "-c", 'echo $$ >"$0.new"; mv "$0.new" "$0"; exec "$@"']
 

@@ -1,7 +1,7 @@
-"""Starts matmul as its users do, and gives what every rank did.
+"""Starts a program as its users do, and gives what every rank did.
 
-MESH_PROGRAMS is the folder that holds matmul. The ranks take the devices of MESH_TEST_DEVICES, a
-list such as "cpu,opencl", in turn.
+MESH_PROGRAMS is the folder that holds the programs. The ranks take the devices of
+MESH_TEST_DEVICES, a list such as "cpu,opencl", in turn.
 """
 
 import json
@@ -13,7 +13,7 @@ import unittest
 from dataclasses import dataclass
 from pathlib import Path
 
-MATMUL = Path(os.environ["MESH_PROGRAMS"]).resolve() / "matmul"
+PROGRAMS = Path(os.environ["MESH_PROGRAMS"]).resolve()
 DEVICES = os.environ.get("MESH_TEST_DEVICES", "cpu").split(",")
 PATIENCE = 120  # seconds, after which a job counts as hung
 DEADLINE = ["timeout", "-k", "3", str(PATIENCE)]
@@ -22,13 +22,19 @@ DEADLINE = ["timeout", "-k", "3", str(PATIENCE)]
 NOTE_STATUS = ["sh", "-c", '"$@"; echo $? >"$NOTES/$OMPI_COMM_WORLD_RANK"', "sh"]
 
 
-def matmul(*words, rank=0):
-    """Returns one rank's command. A --device among the words wins."""
-    return [MATMUL, "--device", DEVICES[rank % len(DEVICES)], *words]
+class Program:
+    def __init__(self, name):
+        self.path = PROGRAMS / name
+
+    def __call__(self, *words, rank=0):
+        """Returns one rank's command. A --device among the words wins."""
+        return [self.path, "--device", DEVICES[rank % len(DEVICES)], *words]
+
+    def on_ranks(self, count, *words):
+        return [self(*words, rank=rank) for rank in range(count)]
 
 
-def on_ranks(count, *words):
-    return [matmul(*words, rank=rank) for rank in range(count)]
+matmul, gpt2x = Program("matmul"), Program("gpt2x")
 
 
 def mpirun(commands):
@@ -78,17 +84,21 @@ class JobTest(unittest.TestCase):
         done.statuses = [int((notes / str(rank)).read_text()) for rank in range(len(commands))]
         return done
 
-    def report(self, outcome, status=0):
-        """Returns the one line of JSON of a job in which every rank exited with `status`."""
+    def reports(self, outcome, status=0):
+        """Returns the lines of JSON of a job in which every rank exited with `status`."""
         self.assertEqual(set(outcome.statuses), {status}, outcome)
+        return [json.loads(line) for line in outcome.output.splitlines()]
+
+    def report(self, outcome, status=0):
+        reports = self.reports(outcome, status)
         self.assertEqual(outcome.output.count("\n"), 1, outcome)
-        return json.loads(outcome.output)
+        return reports[0]
 
     def assert_refused(self, outcome, *causes):
         """Every rank exited with 2, and the job printed one line, which holds the causes."""
         self.assertEqual(set(outcome.statuses), {2}, outcome)
         self.assertEqual(outcome.output, "")
-        self.assertRegex(outcome.errors, r"\Amatmul: .*\n\Z")
+        self.assertRegex(outcome.errors, r"\A(matmul|gpt2x): .*\n\Z")
         for cause in causes:
             self.assertIn(cause, outcome.errors)
 
