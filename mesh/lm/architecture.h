@@ -1,5 +1,4 @@
-/* A family of models as data: the keys of its config.json, and the names and shapes of its tensors.
- */
+/* A family of models as data: its config.json's keys, and its tensors' names and shapes. */
 #ifndef MESH_MESH_LM_ARCHITECTURE_H
 #define MESH_MESH_LM_ARCHITECTURE_H
 

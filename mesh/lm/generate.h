@@ -1,5 +1,4 @@
-/* Whole jobs on a loaded model. Prompt i takes sequence i, from its start, and all share the steps.
- */
+/* Whole jobs on a loaded model. Prompt i takes sequence i from its start. All share the steps. */
 #ifndef MESH_MESH_LM_GENERATE_H
 #define MESH_MESH_LM_GENERATE_H
 

@@ -29,8 +29,7 @@ static mesh_status read_piece(mesh_part part, int first, mesh_window piece, mesh
 mesh_status mesh_part_read(mesh_part part, int first, int count, mesh_part_layout layout,
                            float *out)
 {
-    /* An odd multiple of a cache line, so that a transposed piece's rows do not share cache sets.
-     */
+    /* An odd multiple of a cache line, so that a transposed piece's rows share no cache set. */
     int64_t height = part.is_transposed ? LONG_SIDE / 4 - 16 : SHORT_SIDE,
             width = part.is_transposed ? SHORT_SIDE : LONG_SIDE;
     int64_t across = mesh_ceil_div(part.cols, width),

@@ -89,8 +89,9 @@ static int list_candidates(const float *logits, int count, float largest, float 
     return listed;
 }
 
-/* Keeps the fewest best candidates whose weight, or else number, reaches `need`. Returns how many.
- */
+/* NOLINTBEGIN(clang-analyzer-core.*): it loses count of lists that are filled without a branch. */
+
+/* Keeps the fewest best candidates whose weight, or else count, reaches `need`. Counts them. */
 static int keep_best(candidate *list, int count, bool by_weight, uint64_t need, candidate *scratch)
 {
     /* Finds the last one's standing, digit by digit, among those that still tie with it. */
@@ -128,6 +129,8 @@ static uint64_t total_weight(const candidate *list, int count)
         total += list[i].weight;
     return total;
 }
+
+/* NOLINTEND(clang-analyzer-core.*) */
 
 static mesh_status draw(const float *logits, int count, mesh_sampling sampling, int64_t position,
                         int32_t *id)

@@ -63,8 +63,8 @@ typedef struct gpt2x_job {
 /** Makes room for each prompt's result on rank 0, and decides how much of it will be checked. */
 mesh_status results_begin(gpt2x_job *job);
 
-/** The listener that fills the results in. */
-mesh_status results_hear(void *job, mesh_prediction prediction);
+/** The listener that fills the results in. Its context is the job. */
+mesh_status results_hear(void *context, mesh_prediction prediction);
 
 /** Finishes the digests and the checks on rank 0, and notes whether any bits differ. */
 mesh_status results_finish(gpt2x_job *job);
