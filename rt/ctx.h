@@ -83,7 +83,7 @@ MESH_FUNCTION void mesh_barrier(const mesh_ctx *ctx)
 MESH_FUNCTION void mesh_warps_meet(const mesh_ctx *ctx)
 {
 #if MESH_WARPS_MAY_PART
-    __asm__ volatile("bar.sync 1, %0;" ::"n"((MESH_THREADS + 31) / 32 * 32) : "memory");
+    __asm__ volatile("barrier.sync 0;" ::: "memory");
 #else
     mesh_barrier(ctx);
 #endif

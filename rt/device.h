@@ -114,6 +114,7 @@ typedef struct mesh_copy {
     size_t offset, bytes;
     size_t rows, pitch, host_pitch;
     mesh_stream stream;
+    bool is_queued; /* it may be unfinished until the stream is next waited for */
 } mesh_copy;
 
 /** Describes a copy of one run on the main stream. */
@@ -123,7 +124,7 @@ static inline mesh_copy mesh_copy_run(size_t offset, size_t bytes)
     return copy;
 }
 
-/** Each follows the earlier work of its stream, and is complete on return. */
+/** Each follows the earlier work of its stream, and is complete on return unless it is queued. */
 mesh_status mesh_buffer_write(mesh_buffer *buffer, mesh_copy copy, const void *host);
 mesh_status mesh_buffer_read(const mesh_buffer *buffer, mesh_copy copy, void *host);
 

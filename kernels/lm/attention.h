@@ -12,6 +12,7 @@
 #define MESH_HEAD_PAIRS (MESH_HEAD_PITCH / 2)
 #define MESH_TOTALS_PITCH (MESH_HEAD_PITCH + 4) /* the weights' own total comes last */
 #define MESH_OUTPUTS_EACH ((MESH_QUERIES * MESH_HEAD_PITCH + MESH_THREADS - 1) / MESH_THREADS)
+#define MESH_KEY_QUADS_AT_ONCE 16
 #define MESH_POSITIONS_AT_ONCE (MESH_QUERIES == 1 ? MESH_RUN : 8)
 
 typedef struct __attribute__((aligned(8))) mesh_pair {
@@ -65,6 +66,26 @@ MESH_FUNCTION void mesh_attention_receive(const mesh_ctx *ctx, const mesh_attent
     }
 }
 
+/* Peeks keep their order, so all are in flight together. Plain loads would go one by one. */
+MESH_FUNCTION void mesh_attention_add_terms(const mesh_attention *job, int position, int first,
+                                            float *sums)
+{
+    MESH_GLOBAL const float *keys =
+        job->keys + mesh_key_index(MESH_KEY_GROUP, MESH_HEAD_PITCH, position, first);
+    mesh_quad key[MESH_KEY_QUADS_AT_ONCE];
+    MESH_UNROLL
+    for (int i = 0; i < MESH_KEY_QUADS_AT_ONCE && first + 4 * i < MESH_HEAD_PITCH; i++)
+        key[i] = mesh_peek_quad(keys + mesh_key_index(MESH_KEY_GROUP, MESH_HEAD_PITCH, 0, 4 * i));
+    MESH_UNROLL
+    for (int i = 0; i < MESH_KEY_QUADS_AT_ONCE && first + 4 * i < MESH_HEAD_PITCH; i++) {
+        MESH_UNROLL
+        for (int q = 0; q < MESH_QUERIES; q++)
+            sums[q] = mesh_add_products(
+                sums[q], MESH_AT(mesh_quad, job->queries, (q * MESH_HEAD_PITCH + first) / 4 + i),
+                key[i]);
+    }
+}
+
 /* A thread takes a position. The maximum may miss a NaN, which still reaches every output. */
 MESH_FUNCTION void mesh_attention_score(const mesh_ctx *ctx, const mesh_attention *job, float scale)
 {
@@ -73,21 +94,12 @@ MESH_FUNCTION void mesh_attention_score(const mesh_ctx *ctx, const mesh_attentio
     for (int q = 0; q < MESH_QUERIES; q++)
         maxima[q] = MESH_LOWEST_ORDER;
 
+    MESH_NO_UNROLL
     for (int position = ctx->thread; position < job->first + job->count; position += MESH_THREADS) {
-        MESH_GLOBAL const float *keys =
-            job->keys + mesh_key_index(MESH_KEY_GROUP, MESH_HEAD_PITCH, position, 0);
         float sums[MESH_QUERIES] = {0};
         MESH_UNROLL
-        for (int term = 0; term < MESH_HEAD_PITCH; term += 4) {
-            mesh_quad key =
-                *(MESH_GLOBAL const mesh_quad *)(keys + mesh_key_index(MESH_KEY_GROUP,
-                                                                       MESH_HEAD_PITCH, 0, term));
-            MESH_UNROLL
-            for (int q = 0; q < MESH_QUERIES; q++)
-                sums[q] = mesh_add_products(
-                    sums[q], MESH_AT(mesh_quad, job->queries, (q * MESH_HEAD_PITCH + term) / 4),
-                    key);
-        }
+        for (int first = 0; first < MESH_HEAD_PITCH; first += 4 * MESH_KEY_QUADS_AT_ONCE)
+            mesh_attention_add_terms(job, position, first, sums);
         MESH_UNROLL
         for (int q = 0; q < MESH_QUERIES; q++) {
             float score = sums[q] * scale;
@@ -104,6 +116,7 @@ MESH_FUNCTION void mesh_attention_score(const mesh_ctx *ctx, const mesh_attentio
 /* Turns the scores into weights, with zeros from a query's own position to the end of the runs. */
 MESH_FUNCTION void mesh_attention_weigh(const mesh_ctx *ctx, const mesh_attention *job, int runs)
 {
+    MESH_NO_UNROLL
     for (int position = ctx->thread; position < runs * MESH_RUN; position += MESH_THREADS) {
         MESH_UNROLL
         for (int q = 0; q < MESH_QUERIES; q++) {
@@ -122,20 +135,23 @@ MESH_FUNCTION void mesh_attention_sum_run(const mesh_attention *job, int run, in
     const mesh_pair zeros = {{0, 0}};
     float sums[MESH_QUERIES][3] = {{0}};
     MESH_NO_UNROLL
-    for (int start = run * MESH_RUN; start < (run + 1) * MESH_RUN;
-         start += MESH_POSITIONS_AT_ONCE) {
+    for (int done = 0; done < MESH_RUN; done += MESH_POSITIONS_AT_ONCE) {
+        int start = run * MESH_RUN + done;
         MESH_GLOBAL const mesh_pair *from =
             (MESH_GLOBAL const mesh_pair *)job->values + start * MESH_HEAD_PAIRS + pair;
         mesh_pair values[MESH_POSITIONS_AT_ONCE];
         MESH_UNROLL
         for (int i = 0; i < MESH_POSITIONS_AT_ONCE; i++)
             values[i] = i < job->first + job->count - start ? from[i * MESH_HEAD_PAIRS] : zeros;
+        mesh_shared from_start = mesh_shared_from(job->weights, 4 * start);
+        mesh_quad weights[MESH_QUERIES];
         MESH_UNROLL
         for (int i = 0; i < MESH_POSITIONS_AT_ONCE; i++) {
             MESH_UNROLL
             for (int q = 0; q < MESH_QUERIES; q++) {
-                float weight =
-                    MESH_AT(mesh_quad, job->weights, (q * MESH_CONTEXT + start + i) / 4U).at[i % 4];
+                if (i % 4 == 0)
+                    weights[q] = MESH_AT(mesh_quad, from_start, (q * MESH_CONTEXT + i) / 4);
+                float weight = weights[q].at[i % 4];
                 /* A later value may be infinite, so its zero weight would not leave it out. */
                 if (MESH_QUERIES > 1 && i - q > job->first - start) continue;
                 sums[q][0] = sums[q][0] + weight * values[i].at[0];
@@ -164,6 +180,7 @@ MESH_FUNCTION void mesh_attention_mix(const mesh_ctx *ctx, const mesh_attention 
 {
     mesh_nest mixed[MESH_OUTPUTS_EACH] = {{0}}, weights[MESH_OUTPUTS_EACH] = {{0}};
     int lane = ctx->thread / MESH_HEAD_PAIRS;
+    MESH_NO_UNROLL
     for (int first = 0; first < runs; first += MESH_RUNS_AT_ONCE) {
         mesh_barrier(ctx);
         if (lane < MESH_RUNS_AT_ONCE && first + lane < runs)

@@ -10,7 +10,10 @@
 
 enum { QUADS_IN_RUN = MESH_RUN / 4, AHEAD = QUADS_IN_RUN / 2 };
 
-/* One chain of adds. Reads stay half a run ahead of it, so that it waits for nothing else. */
+/*
+ * One chain of adds. Reads stay half a run ahead of it, so that it waits for nothing else. The last
+ * ones pass the end, into room that both regions have, and are not used.
+ */
 MESH_FUNCTION float add_runs(float sum, mesh_shared inputs, mesh_shared weights, int runs)
 {
     mesh_quad x[AHEAD], w[AHEAD];
@@ -19,17 +22,15 @@ MESH_FUNCTION float add_runs(float sum, mesh_shared inputs, mesh_shared weights,
         x[quad] = MESH_AT(mesh_quad, inputs, quad);
         w[quad] = MESH_AT(mesh_quad, weights, quad);
     }
-    _Pragma("unroll 4") for (int run = 0; run < runs; run++)
-    {
+#pragma unroll 4
+    for (int run = 0; run < runs; run++) {
         MESH_UNROLL
         for (int quad = 0; quad < QUADS_IN_RUN; quad++) {
             sum = mesh_add_products(sum, x[quad % AHEAD], w[quad % AHEAD]);
-            int next_run = run + (quad + AHEAD) / QUADS_IN_RUN,
-                next_quad = (quad + AHEAD) % QUADS_IN_RUN;
-            if (next_run > run && next_run == runs) continue;
+            int next = 4 * (quad + AHEAD);
             x[quad % AHEAD] =
-                MESH_AT_BYTE(mesh_quad, inputs, next_run * MESH_RUN_BYTES + 16 * next_quad);
-            w[quad % AHEAD] = MESH_AT(mesh_quad, weights, next_run * QUADS_IN_RUN + next_quad);
+                MESH_AT_BYTE(mesh_quad, inputs, run * MESH_RUN_BYTES + mesh_term_byte(next));
+            w[quad % AHEAD] = MESH_AT_BYTE(mesh_quad, weights, 4 * (run * MESH_RUN + next));
         }
     }
     return sum;
@@ -80,19 +81,21 @@ MESH_FUNCTION void project(const mesh_ctx *ctx, const mesh_step *step, const mes
 
 /* Few blocks attend, so all help to bring the keys and values near, a stage ahead. */
 MESH_FUNCTION void prefetch_cache(const mesh_ctx *ctx, const mesh_step *step,
-                                  const mesh_stage stage)
+                                  MESH_GLOBAL const mesh_stage *next)
 {
-    const int piece = 16, helpers = MESH_THREADS / 2;
+    const int piece = 16,
+              helper = ctx->thread - (MESH_FIRST_COPIER - 32); /* one warp, rarely busy */
+    if (helper < 0 || helper >= 32) return;
+    const mesh_stage stage = *next;
     int tasks = step->groups * stage.n, task = (int)ctx->block % tasks;
     int team = ((int)ctx->blocks - task + tasks - 1) / tasks, member = (int)ctx->block / tasks;
-    if (ctx->thread < MESH_THREADS - helpers) return;
 
     int row = step->entries[task / stage.n].group_start;
     int end = ((step->entries[row].position | (MESH_RUN - 1)) + 1) * MESH_HEAD_PITCH;
     MESH_GLOBAL const float *cache =
         step->cache + mesh_head_start(step, &stage, row, task % stage.n);
-    for (int i = (member * helpers + ctx->thread % helpers) * piece; i < end;
-         i += team * helpers * piece) {
+    MESH_NO_UNROLL
+    for (int i = (member * 32 + helper) * piece; i < end; i += team * 32 * piece) {
         mesh_prefetch(cache + stage.weights + i);
         mesh_prefetch(cache + stage.bias + i);
     }
@@ -106,6 +109,7 @@ MESH_FUNCTION void attend(const mesh_ctx *ctx, const mesh_step *step, const mesh
         mesh_step_entry group = step->entries[task / stage->n];
         int head = task % stage->n;
         mesh_barrier(ctx); /* the scratch is free */
+        MESH_NO_UNROLL
         for (int i = ctx->thread; i < group.group_rows * MESH_HEAD_SIZE; i += MESH_THREADS)
             mesh_attention_remember(step, stage, group.group_start + i / MESH_HEAD_SIZE, head,
                                     i % MESH_HEAD_SIZE);
@@ -113,33 +117,60 @@ MESH_FUNCTION void attend(const mesh_ctx *ctx, const mesh_step *step, const mesh
     }
 }
 
+/*
+ * Returns a table where it is quickest to read. The streaming weights would keep it out of the
+ * cache, and CUDA's pointers can reach shared memory. A barrier must follow.
+ */
+MESH_FUNCTION MESH_GLOBAL const void *bring_near(mesh_ctx *ctx, MESH_GLOBAL const void *table,
+                                                 int bytes, int room)
+{
+#if MESH_HANDS_OVER
+    mesh_shared near = mesh_shared_take(ctx, room);
+    MESH_NO_UNROLL
+    for (int i = ctx->thread; i < bytes / 8; i += MESH_THREADS)
+        MESH_AT(int64_t, near, i) = ((const int64_t *)table)[i];
+    return near.start;
+#else
+    return table;
+#endif
+}
+
 /* `stale` is the sheet of the step before, whose slots become pending for the step after. */
-MESH_KERNEL void decode(mesh_launch launch, MESH_STEP_PARAMETERS, int end_stage,
+MESH_KERNEL void decode(mesh_launch launch, MESH_STEP_PARAMETERS, int stage_count,
                         MESH_GLOBAL uint32_t *stale, int stale_slots)
 {
     MESH_CTX(ctx, launch);
+    stages = (MESH_GLOBAL const mesh_stage *)bring_near(
+        ctx, stages + first_stage, stage_count * sizeof *stages, MESH_MOST_STAGES * sizeof *stages);
+    entries = (MESH_GLOBAL const mesh_step_entry *)bring_near(
+        ctx, entries, (rows < MESH_GROUP_ROWS ? rows : MESH_GROUP_ROWS) * sizeof *entries,
+        MESH_GROUP_ROWS * sizeof *entries);
+    mesh_barrier(ctx);
+
     MESH_STEP;
-    mesh_weight_stream stream =
-        mesh_stream_begin(ctx, &step, stages + first_stage, stages + end_stage);
-    mesh_shared scratch = mesh_shared_take(ctx, MESH_SCRATCH_BYTES);
-    mesh_rows inputs = mesh_rows_begin(ctx, scratch);
-    int own_index = (int)ctx->block * MESH_THREADS + ctx->thread,
-        all_threads = (int)ctx->blocks * MESH_THREADS;
+    int own_index = (int)ctx->block * MESH_THREADS + ctx->thread;
+    int all_threads = (int)ctx->blocks * MESH_THREADS;
+    const mesh_stage first = *stages;
+    MESH_NO_UNROLL
+    for (int i = own_index; first.operation == MESH_EMBED && i < rows * MESH_WIDTH;
+         i += all_threads)
+        mesh_post(mesh_stage_output(&step, &first, i / MESH_WIDTH) + i % MESH_WIDTH,
+                  mesh_embedded(&step, &first, i / MESH_WIDTH, i % MESH_WIDTH));
+    MESH_NO_UNROLL
     for (int i = own_index; i < stale_slots; i += all_threads)
         stale[i] = MESH_PENDING;
 
+    mesh_weight_stream stream = mesh_stream_begin(ctx, &step, stages, stages + stage_count);
+    mesh_shared scratch = mesh_shared_take(ctx, MESH_SCRATCH_BYTES);
+    mesh_rows inputs = mesh_rows_begin(ctx, scratch);
     MESH_NO_UNROLL
-    for (int index = first_stage; index < end_stage; index++) {
-        const mesh_stage stage = stages[index];
-        if (index + 1 < end_stage && stages[index + 1].operation == MESH_ATTEND)
-            prefetch_cache(ctx, &step, stages[index + 1]);
-        if (stage.operation == MESH_EMBED) {
-            for (int i = own_index; i < rows * MESH_WIDTH; i += all_threads)
-                mesh_post(mesh_stage_output(&step, &stage, i / MESH_WIDTH) + i % MESH_WIDTH,
-                          mesh_embedded(&step, &stage, i / MESH_WIDTH, i % MESH_WIDTH));
-        } else if (stage.operation == MESH_ATTEND) {
+    for (; stages < stream.end; stages++) {
+        const mesh_stage stage = *stages;
+        if (stage.operation == MESH_ATTEND) {
             attend(ctx, &step, &stage, scratch);
-        } else {
+        } else if (stage.operation != MESH_EMBED) {
+            if (stages + 1 < stream.end && stages[1].operation == MESH_ATTEND)
+                prefetch_cache(ctx, &step, stages + 1);
             project(ctx, &step, &stage, &inputs, &stream);
         }
     }

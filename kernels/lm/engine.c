@@ -45,15 +45,16 @@ static mesh_status prepare_kernels(mesh_engine *engine)
 {
     const mesh_device_info *info = mesh_device_describe(engine->device);
     const mesh_engine_plan *plan = &engine->plan;
-    for (int i = 0; i < plan->stage_count; i++)
-        mesh_decode_deal(info, &plan->stages[i]);
     engine->decoded_rows = mesh_decode_most_rows(info, plan);
 
     size_t bytes = plan->stage_count * sizeof *plan->stages;
-    mesh_status status =
-        mesh_buffer_create(engine->device, MESH_MEMORY_DEVICE, bytes, &engine->stages);
-    if (status == MESH_OK)
-        status = mesh_buffer_write(engine->stages, mesh_copy_run(0, bytes), plan->stages);
+    mesh_status status = mesh_buffer_create(engine->device, MESH_MEMORY_DEVICE,
+                                            MESH_DECODERS * bytes, &engine->stages);
+    for (int decoder = 0; decoder < MESH_DECODERS && status == MESH_OK; decoder++) {
+        mesh_decode_deal(info, plan, 1 << decoder);
+        status =
+            mesh_buffer_write(engine->stages, mesh_copy_run(decoder * bytes, bytes), plan->stages);
+    }
     bool relays = info->blocks_can_meet && engine->decoded_rows > 0 && !plan->pauses;
     for (int i = 0; relays && i < MESH_COUNT(engine->relays) && status == MESH_OK; i++)
         status = make_relay(engine, &engine->relays[i]);
@@ -120,8 +121,9 @@ mesh_status mesh_engine_begin(mesh_engine *engine, const mesh_step_entry *entrie
     mesh_status status = mesh_buffer_reserve(engine->device, MESH_MEMORY_DEVICE,
                                              logits * sizeof(float), &engine->logits);
     if (status != MESH_OK) return status;
-    return mesh_buffer_write(engine->entries, mesh_copy_run(0, size.rows * sizeof *entries),
-                             entries);
+    mesh_copy copy = mesh_copy_run(0, size.rows * sizeof *entries);
+    copy.is_queued = true;
+    return mesh_buffer_write(engine->entries, copy, entries);
 }
 
 mesh_status mesh_engine_run(mesh_engine *engine, int first, int end)

@@ -34,7 +34,8 @@ typedef struct mesh_step_size {
     int rows, picks, groups;
 } mesh_step_size;
 
-/** Starts a step, which has an entry for each row. */
+/** Starts a step, which has an entry for each row. They must last until the device is waited for.
+ */
 mesh_status mesh_engine_begin(mesh_engine *engine, const mesh_step_entry *entries,
                               mesh_step_size size);
 

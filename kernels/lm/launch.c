@@ -51,18 +51,19 @@ static mesh_status launch_rows(const mesh_engine *engine, mesh_kernel_spec spec,
 static mesh_status decode(mesh_engine *engine, int first, int end, int rows)
 {
     const mesh_device_info *info = mesh_device_describe(engine->device);
-    int room = 1;
-    while (room < rows)
-        room *= 2;
+    int decoder = 0;
+    while (1 << decoder < rows)
+        decoder++;
+    int table = decoder * engine->plan.stage_count;
 
     mesh_sheet none = {0}, *stale = engine->sheet == &engine->plain
                                         ? &none
                                         : &engine->relays[engine->steps_relayed % 2];
-    mesh_arg own[] = {mesh_arg_i32(end), mesh_arg_buffer(stale->buffer),
+    mesh_arg own[] = {mesh_arg_i32(end - first), mesh_arg_buffer(stale->buffer),
                       mesh_arg_i32((int)(stale->used_rows * stale->pitch))};
     stale->used_rows = 0;
-    return launch(engine, mesh_decode_spec(info, &engine->plan, room), first, info->units, own,
-                  MESH_COUNT(own));
+    return launch(engine, mesh_decode_spec(info, &engine->plan, 1 << decoder), table + first,
+                  info->units, own, MESH_COUNT(own));
 }
 
 static mesh_status project(mesh_engine *engine, int index, int rows)

@@ -5,6 +5,9 @@
 #include "kernels/lm/engine.h"
 #include "kernels/lm/specs.h"
 
+/** There is a decoding kernel for 1, 2, 4 and 8 rows, and each has its copy of the stages. */
+enum { MESH_DECODERS = 4 };
+
 /** A sheet. A relay is one with columns for every layer, in which blocks wait for each other. */
 typedef struct mesh_sheet {
     mesh_buffer *buffer;

@@ -46,6 +46,7 @@ MESH_FUNCTION void mesh_rows_fetch_norm(const mesh_ctx *ctx, const mesh_rows *ro
     if (stage->norm == MESH_NONE || ctx->thread < first_thread) return;
     MESH_GLOBAL const mesh_quad *norm =
         (MESH_GLOBAL const mesh_quad *)(step->parameters + stage->norm);
+    MESH_NO_UNROLL
     for (int i = ctx->thread - first_thread; i < mesh_aligned(MESH_WIDTH) / 2;
          i += MESH_THREADS - first_thread)
         MESH_AT(mesh_quad, rows->norm, i) = norm[i];
@@ -76,6 +77,7 @@ MESH_FUNCTION void mesh_rows_receive(const mesh_ctx *ctx, const mesh_rows *rows,
     for (int row = 0; row < MESH_ROWS; row++)
         inputs[row] = mesh_stage_input(step, stage, row < count ? first + row : first);
 
+    MESH_NO_UNROLL
     for (int term = 4 * ctx->thread; term < end; term += MESH_QUADS_AT_ONCE * stride) {
         mesh_quad seen[MESH_ROWS * MESH_QUADS_AT_ONCE];
         for (bool is_pending = true; is_pending;) {
@@ -138,6 +140,7 @@ MESH_FUNCTION void mesh_rows_normalize(const mesh_ctx *ctx, const mesh_rows *row
     float mean = mesh_rows_average(ctx, rows, false, 0);
     float deviation = mesh_sqrt(mesh_rows_average(ctx, rows, true, mean) + epsilon);
     mesh_shared row = mesh_row_of(rows, ctx->thread % MESH_ROWS);
+    MESH_NO_UNROLL
     for (int term = ctx->thread / MESH_ROWS; term < MESH_WIDTH; term += MESH_THREADS / MESH_ROWS) {
         MESH_LOCAL float *x = &MESH_AT_BYTE(float, row, mesh_term_byte(term));
         *x = mesh_normalized(*x, mean, deviation, MESH_AT(float, rows->norm, term),

@@ -6,10 +6,11 @@ enum {
     DECODING_THREADS = 512,
     COPYING_WARPS = 3, /* the last ones, so that none shares a scheduler with the first */
     WIDEST_STRIP = (DECODING_THREADS - 32 * COPYING_WARPS) / MESH_GROUP_ROWS,
-    LEAST_SLOTS = 3,
-    MOST_SLOTS = 8,
-    LARGE_SLOT = 28160, /* bytes: 128 terms of the widest strip, or 384 of 18 outputs */
-    SMALL_SLOT = 4 * WIDEST_STRIP * (MESH_RUN + 4),
+    SLOTS = 3,       /* few and large, as each piece costs a barrier */
+    SLOT_SLACK = 64, /* bytes that a sum reads past its end */
+    LEAST_SLOT = 4 * WIDEST_STRIP * (MESH_RUN + 4) + SLOT_SLACK,
+    DRIVER_BYTES = 64, /* of shared memory, which an OpenCL driver may keep */
+    RUNS_IN_COPY = 4,  /* of one warp */
     ATTENDING_THREADS = 256,
     NORMALIZING_THREADS = 128,
     ELEMENT_THREADS = 256,
@@ -57,31 +58,18 @@ static void add_scratch(mesh_kernel_spec *spec, int64_t bytes)
     spec->shared_bytes += (int)bytes;
 }
 
-static int slot_bytes(const mesh_device_info *device)
-{
-    return device->is_gpu && device->shared_bytes >= 5 * LARGE_SLOT ? LARGE_SLOT : SMALL_SLOT;
-}
-
 static bool has_weights(const mesh_stage *stage)
 {
     return stage->operation == MESH_PROJECT || stage->operation == MESH_PREDICT;
 }
 
-void mesh_decode_deal(const mesh_device_info *device, mesh_stage *stage)
+/* The ring takes the shared memory that is left. */
+static mesh_kernel_spec decode_spec(const mesh_device_info *device, const mesh_engine_plan *plan,
+                                    int rows, int *slot_bytes_out)
 {
-    if (!has_weights(stage) || stage->n == 0) return;
-    stage->share = (int)mesh_ceil_div(stage->n, device->units);
-    stage->strip = (int)mesh_ceil_div(stage->share, mesh_ceil_div(stage->share, WIDEST_STRIP));
-    int most_runs = (slot_bytes(device) / stage->strip - 16) / (4 * MESH_RUN);
-    int64_t runs = mesh_ceil_div(stage->k, MESH_RUN);
-    stage->depth = MESH_RUN * (int)mesh_ceil_div(runs, mesh_ceil_div(runs, most_runs));
-}
-
-mesh_kernel_spec mesh_decode_spec(const mesh_device_info *device, const mesh_engine_plan *plan,
-                                  int rows)
-{
-    mesh_kernel_spec spec =
-        step_spec("decode", "#include \"kernels/lm/decode.kernel.c\"", DECODING_THREADS);
+    /* Fewer threads have more registers, but the most rows need them all. */
+    int threads = rows == MESH_GROUP_ROWS ? DECODING_THREADS : DECODING_THREADS * 3 / 4;
+    mesh_kernel_spec spec = step_spec("decode", "#include \"kernels/lm/decode.kernel.c\"", threads);
     spec.blocks_meet = true;
     int longest = plan->width, all_lengths = plan->width;
     for (const mesh_stage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++)
@@ -91,15 +79,41 @@ mesh_kernel_spec mesh_decode_spec(const mesh_device_info *device, const mesh_eng
         }
     int rows_bytes = add_rows(&spec, rows, plan->width, longest, all_lengths % 4);
     add_scratch(&spec, mesh_max(rows_bytes, add_attention(&spec, plan, 1)));
+    int stages = device->blocks_can_meet && !plan->pauses ? plan->stage_count : 1;
+    mesh_kernel_define(&spec, "MESH_MOST_STAGES", stages);
+    spec.shared_bytes +=
+        (int)(stages * sizeof(mesh_stage) + MESH_GROUP_ROWS * sizeof(mesh_step_entry));
 
-    int64_t room = ((int64_t)device->shared_bytes - spec.shared_bytes) / slot_bytes(device);
-    int slots = (int)mesh_max(LEAST_SLOTS, mesh_min(room, MOST_SLOTS));
-    mesh_kernel_define(&spec, "MESH_SLOTS", slots);
-    mesh_kernel_define(&spec, "MESH_SLOT_BYTES", slot_bytes(device));
+    int64_t room = device->is_gpu ? (int64_t)device->shared_bytes - spec.shared_bytes : 0;
+    *slot_bytes_out = (int)mesh_max(LEAST_SLOT, (room - DRIVER_BYTES) / SLOTS / 16 * 16);
+    mesh_kernel_define(&spec, "MESH_SLOTS", SLOTS);
+    mesh_kernel_define(&spec, "MESH_SLOT_BYTES", *slot_bytes_out);
     mesh_kernel_define(&spec, "MESH_COPYING_WARPS", COPYING_WARPS);
     mesh_kernel_define(&spec, "MESH_WIDEST_STRIP", WIDEST_STRIP);
-    spec.shared_bytes += slots * slot_bytes(device);
+    spec.shared_bytes += SLOTS * *slot_bytes_out;
     return spec;
+}
+
+mesh_kernel_spec mesh_decode_spec(const mesh_device_info *device, const mesh_engine_plan *plan,
+                                  int rows)
+{
+    return decode_spec(device, plan, rows, &(int){0});
+}
+
+void mesh_decode_deal(const mesh_device_info *device, const mesh_engine_plan *plan, int rows)
+{
+    int slot_bytes = 0;
+    decode_spec(device, plan, rows, &slot_bytes);
+    for (mesh_stage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++) {
+        if (!has_weights(stage) || stage->n == 0) continue;
+        stage->share = (int)mesh_ceil_div(stage->n, device->units);
+        stage->strip = (int)mesh_ceil_div(stage->share, mesh_ceil_div(stage->share, WIDEST_STRIP));
+        int most_runs = ((slot_bytes - SLOT_SLACK) / stage->strip - 16) / (4 * MESH_RUN);
+        if (most_runs > RUNS_IN_COPY) most_runs -= most_runs % RUNS_IN_COPY;
+        int64_t runs = mesh_ceil_div(stage->k, MESH_RUN),
+                even = mesh_ceil_div(runs, mesh_ceil_div(runs, most_runs));
+        stage->depth = MESH_RUN * (int)mesh_min(mesh_round_up(even, RUNS_IN_COPY), most_runs);
+    }
 }
 
 int mesh_decode_most_rows(const mesh_device_info *device, const mesh_engine_plan *plan)

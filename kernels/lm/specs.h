@@ -11,8 +11,8 @@ enum { MESH_DEVICE_PANEL = 1, MESH_DEVICE_KEY_GROUP = 4 };
  */
 int mesh_decode_most_rows(const mesh_device_info *device, const mesh_engine_plan *plan);
 
-/** Deals a stage's outputs to the decoding kernel's blocks. */
-void mesh_decode_deal(const mesh_device_info *device, mesh_stage *stage);
+/** Deals each stage's outputs to the blocks of the decoding kernel for `rows`. */
+void mesh_decode_deal(const mesh_device_info *device, const mesh_engine_plan *plan, int rows);
 
 mesh_kernel_spec mesh_decode_spec(const mesh_device_info *device, const mesh_engine_plan *plan,
                                   int rows);

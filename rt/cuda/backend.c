@@ -205,7 +205,7 @@ static mesh_status copy_rows(const mesh_buffer *buffer, mesh_copy copy, void *ho
     CUdeviceptr address = (CUdeviceptr)buffer->native + copy.offset;
     CUresult result = direction == MESH_TO_DEVICE ? start_upload(address, host, copy, stream)
                                                   : start_download(host, address, copy, stream);
-    return leave(result ? result : cu.cuStreamSynchronize(stream));
+    return leave(result || copy.is_queued ? result : cu.cuStreamSynchronize(stream));
 }
 
 static mesh_status wait_for_kernels(mesh_device *device)

@@ -115,17 +115,14 @@ static cl_command_queue queue_of(const mesh_device *device, mesh_stream stream)
     return ((const mesh_opencl_state *)device->state)->queues[stream];
 }
 
-/* NVIDIA's driver faults on a fill of many gibibytes. */
+/* NVIDIA's driver faults when it is asked to fill a buffer of many gibibytes. */
 static cl_int clear(cl_command_queue queue, cl_mem memory, size_t bytes)
 {
-    static const cl_uint zero = 0;
-    const size_t most = 1 << 30;
+    static char zeros[1 << 22];
     cl_int error = CL_SUCCESS;
-    for (size_t at = 0; at < bytes && !error; at += most) {
-        size_t piece = mesh_min(most, bytes - at);
-        error = clEnqueueFillBuffer(queue, memory, &zero, piece % sizeof zero ? 1 : sizeof zero, at,
-                                    piece, 0, NULL, NULL);
-    }
+    for (size_t at = 0; at < bytes && !error; at += sizeof zeros)
+        error = clEnqueueWriteBuffer(queue, memory, CL_FALSE, at,
+                                     mesh_min(sizeof zeros, bytes - at), zeros, 0, NULL, NULL);
     return error;
 }
 
