@@ -76,6 +76,17 @@ MESH_FUNCTION mesh_shared mesh_shared_take(mesh_ctx *ctx, int bytes)
     return mesh_shared_part(all, offset, bytes);
 }
 
+/** A warp as 4 x 8 places in Z order. Threads that share a place along a side share its loads. */
+MESH_FUNCTION int mesh_z_of_four(int thread)
+{
+    return (thread >> 3 & 2) + (thread >> 1 & 1);
+}
+
+MESH_FUNCTION int mesh_z_of_eight(int thread)
+{
+    return (thread >> 1 & 6) + (thread & 1);
+}
+
 /*
  * Reading down the columns of floats whose rows lie `pitch` apart: thread t of the block gets 4
  * rows of column t % width. Whole warps read together. Rows are aligned to 16 bytes, and `width` is

@@ -35,10 +35,9 @@ MESH_FUNCTION void mesh_tile_place(mesh_tile *tile, int thread)
 {
     const int down = MESH_TILE_A_THREADS, across = MESH_TILE_B_THREADS;
     if (MESH_THREADS == MESH_TILE_COPIERS && down % 4 == 0 && across % 8 == 0) {
-        /* A warp covers 4 x 8 places in Z order: neighbours that share an address share a load. */
         int warp = thread / 32, warps_across = (across + 7) / 8;
-        tile->a_place = warp / warps_across * 4 + (thread >> 3 & 2) + (thread >> 1 & 1);
-        tile->b_place = warp % warps_across * 8 + (thread >> 1 & 6) + (thread & 1);
+        tile->a_place = warp / warps_across * 4 + mesh_z_of_four(thread);
+        tile->b_place = warp % warps_across * 8 + mesh_z_of_eight(thread);
     } else {
         tile->a_place = (down > across ? thread : thread / across) % down;
         tile->b_place = (down > across ? thread / down : thread) % across;

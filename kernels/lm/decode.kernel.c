@@ -41,7 +41,13 @@ MESH_FUNCTION void project_strip(const mesh_ctx *ctx, const mesh_step *step,
                                  const mesh_stage *stage, const mesh_rows *inputs,
                                  mesh_weight_stream *stream, int first, int count)
 {
-    int row = ctx->thread % MESH_ROWS, place = ctx->thread / MESH_ROWS, output = first + place;
+    int warp = ctx->thread / 32, four = mesh_z_of_four(ctx->thread),
+        eight = mesh_z_of_eight(ctx->thread);
+    int row = MESH_ROWS == 8 ? eight : MESH_ROWS == 4 ? four : ctx->thread % MESH_ROWS;
+    int place = MESH_ROWS == 8   ? 4 * warp + four
+                : MESH_ROWS == 4 ? 8 * warp + eight
+                                 : ctx->thread / MESH_ROWS;
+    int output = first + place;
     bool sums = place < count && row < mesh_stage_rows(step, stage);
     MESH_GLOBAL const float *residual_slot =
         mesh_cell(step, row, stage->in_layer, stage->residual + output);
