@@ -30,14 +30,15 @@ typedef struct mesh_device_options {
 
 typedef struct mesh_device_info {
     mesh_backend_id backend;
-    char name[160];       /* "cuda:0 NVIDIA H100 80GB HBM3" */
-    char bus_id[16];      /* the PCI address, or empty */
-    bool is_gpu;          /* otherwise its buffers take host memory */
-    bool has_f64;         /* with subnormals and correct rounding */
-    bool blocks_can_meet; /* a kernel's blocks may wait for each other */
-    int units;            /* multiprocessors, or the cpu back end's threads */
-    int max_threads;      /* in one block */
-    size_t shared_bytes;  /* for one block */
+    char name[160];        /* "cuda:0 NVIDIA H100 80GB HBM3" */
+    char bus_id[16];       /* the PCI address, or empty */
+    bool is_gpu;           /* otherwise its buffers take host memory */
+    bool is_nvidia_opencl; /* NVIDIA's own OpenCL driver */
+    bool has_f64;          /* with subnormals and correct rounding */
+    bool blocks_can_meet;  /* a kernel's blocks may wait for each other */
+    int units;             /* multiprocessors, or the cpu back end's threads */
+    int max_threads;       /* in one block */
+    size_t shared_bytes;   /* for one block */
     mesh_isa isa;
     size_t held_bytes, peak_bytes; /* in buffers, now and at most */
 } mesh_device_info;

@@ -63,6 +63,14 @@ static mesh_status prepare_kernels(mesh_engine *engine)
 
 mesh_status mesh_engine_open(mesh_device *device, mesh_engine_plan plan, mesh_engine **engine_out)
 {
+    /* There attend.kernel.c gives wrong values for heads of 96 in a context of 9, cause unknown. */
+    const mesh_device_info *info = mesh_device_describe(device);
+    if (info->is_nvidia_opencl)
+        return MESH_FAIL(MESH_ERR_DEVICE,
+                         "%s: language models are refused on NVIDIA's OpenCL, where attention can "
+                         "give wrong values; use the cuda or cpu device",
+                         info->name);
+
     size_t stage_bytes = plan.stage_count * sizeof *plan.stages;
     mesh_engine *engine = malloc(sizeof *engine + stage_bytes);
     if (!engine) return mesh_out_of_memory();

@@ -72,6 +72,7 @@ void mesh_opencl_compiler_open(mesh_device *device)
     cl_device_id id = state->device;
     uint64_t arch = 10 * mesh_opencl_property(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
                     mesh_opencl_property(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
+    device->info.is_nvidia_opencl = arch > 0;
     state->registers_per_unit = (int)mesh_opencl_property(id, CL_DEVICE_REGISTERS_PER_BLOCK_NV);
     device->compiler = (mesh_compiler){
         .ptx_arch = (int)arch, .for_gpu = device->info.is_gpu, .state = state, .compile = compile};
