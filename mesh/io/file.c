@@ -2,11 +2,25 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "rt/util.h"
+
+mesh_path mesh_path_in(const char *folder, const char *name)
+{
+    mesh_path path;
+    if (snprintf(path.text, sizeof path.text, "%s/%s", folder, name) < 0) path.text[0] = '\0';
+    return path;
+}
+
+bool mesh_folder_has(const char *folder, const char *name)
+{
+    struct stat about;
+    return lstat(mesh_path_in(folder, name).text, &about) == 0;
+}
 
 static mesh_status system_failure(void)
 {

@@ -1,8 +1,6 @@
 #include "mesh/io/safetensors.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -20,25 +18,6 @@ struct mesh_tensors {
     size_t count;
     mesh_safetensors_file **files;
 };
-
-/* A path that does not fit is cut at PATH_MAX characters, which the system refuses as too long. */
-typedef struct joined_path {
-    char text[PATH_MAX + 1];
-} joined_path;
-
-static joined_path join(const char *folder, const char *name)
-{
-    joined_path path;
-    if (snprintf(path.text, sizeof path.text, "%s/%s", folder, name) < 0) path.text[0] = '\0';
-    return path;
-}
-
-/* A broken link counts, so that the message is about it. */
-static bool holds(const char *folder, const char *name)
-{
-    struct stat about;
-    return lstat(join(folder, name).text, &about) == 0;
-}
 
 /* Gives the file's place in tensors->files, and opens it if it is not there yet. */
 static mesh_status include_file(mesh_tensors *tensors, const char *path, size_t *place_out)
@@ -63,7 +42,7 @@ static mesh_status place_tensor(mesh_tensors *tensors, const char *folder, const
         return MESH_FAIL(MESH_ERR_FILE, "shard %.256s is not a file directly in the folder", shard);
 
     size_t place = 0;
-    mesh_status status = include_file(tensors, join(folder, shard).text, &place);
+    mesh_status status = include_file(tensors, mesh_path_in(folder, shard).text, &place);
     if (status != MESH_OK) return status;
     if (!mesh_safetensors_find(tensors->files[place], name))
         return MESH_FAIL(MESH_ERR_FILE, "tensor %.256s is not in its shard %.256s", name, shard);
@@ -74,7 +53,7 @@ static mesh_status place_tensor(mesh_tensors *tensors, const char *folder, const
 
 static mesh_status open_shards(mesh_tensors *tensors, const char *folder)
 {
-    joined_path path = join(folder, INDEX_NAME);
+    mesh_path path = mesh_path_in(folder, INDEX_NAME);
     json_t *index = NULL;
     mesh_status status = mesh_json_file_load(path.text, &index);
     if (status != MESH_OK) return status;
@@ -94,9 +73,10 @@ static mesh_status open_shards(mesh_tensors *tensors, const char *folder)
 static mesh_status explain_absence(const char *folder)
 {
     struct stat about;
-    if (stat(join(folder, ".").text, &about) != 0)
+    if (stat(mesh_path_in(folder, ".").text, &about) != 0)
         return MESH_FAIL(MESH_ERR_FILE, "%s", strerror(errno));
-    if (holds(folder, "pytorch_model.bin") || holds(folder, "pytorch_model.bin.index.json"))
+    if (mesh_folder_has(folder, "pytorch_model.bin") ||
+        mesh_folder_has(folder, "pytorch_model.bin.index.json"))
         return MESH_FAIL(MESH_ERR_FILE, "the weights are only in pytorch_model.bin, a pickle, "
                                         "which is not read; get or save them as " SINGLE_NAME);
     return MESH_FAIL(MESH_ERR_FILE, "the folder has neither " SINGLE_NAME " nor " INDEX_NAME);
@@ -106,9 +86,9 @@ static mesh_status open_files(mesh_tensors *tensors, const char *folder)
 {
     size_t place = 0;
     if (!*folder) return MESH_FAIL(MESH_ERR_FILE, "the folder's name is empty");
-    if (holds(folder, SINGLE_NAME))
-        return include_file(tensors, join(folder, SINGLE_NAME).text, &place);
-    if (holds(folder, INDEX_NAME)) return open_shards(tensors, folder);
+    if (mesh_folder_has(folder, SINGLE_NAME))
+        return include_file(tensors, mesh_path_in(folder, SINGLE_NAME).text, &place);
+    if (mesh_folder_has(folder, INDEX_NAME)) return open_shards(tensors, folder);
     return mesh_file_failure(folder, explain_absence(folder));
 }
 

@@ -2,7 +2,6 @@
 #include "mesh/lm/architecture.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -156,14 +155,13 @@ static mesh_status bind_parts(mesh_model *model, bool is_tied)
 
 mesh_status mesh_model_open(const char *folder, mesh_model **model_out)
 {
-    char path[PATH_MAX + 16];
-    snprintf(path, sizeof path, "%.*s/config.json", PATH_MAX, folder);
     const mesh_architecture *architecture = NULL;
     mesh_model_config config;
     mesh_model *model = NULL;
     bool is_tied = false;
 
-    mesh_status status = mesh_config_read(path, &architecture, &config, &is_tied);
+    mesh_status status = mesh_config_read(mesh_path_in(folder, "config.json").text, &architecture,
+                                          &config, &is_tied);
     if (status == MESH_OK) status = create(architecture, config, &model);
     if (status == MESH_OK) status = mesh_tensors_open(folder, &model->tensors);
     if (status == MESH_OK) status = mesh_file_failure(folder, bind_parts(model, is_tied));

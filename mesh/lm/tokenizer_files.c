@@ -1,11 +1,11 @@
 #include "mesh/lm/tokenizer_files.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "mesh/io/file.h"
 #include "mesh/lm/tokenizer.h"
 #include "mesh/lm/utf8.h"
 #include "rt/util.h"
@@ -68,44 +68,26 @@ static mesh_status parse_file(const char *path, parser *parse, json_t **json_out
     return status;
 }
 
-typedef struct path {
-    char text[PATH_MAX + NAME_MAX]; /* so that one cut off here is too long to open */
-} path;
-
-static path join(const char *folder, const char *name)
-{
-    path joined;
-    snprintf(joined.text, sizeof joined.text, "%s/%s", folder, name);
-    return joined;
-}
-
-/* A dangling link counts, so that it is reported and not passed over. */
-static bool has(const char *folder, const char *name)
-{
-    struct stat about;
-    return lstat(join(folder, name).text, &about) == 0;
-}
-
 static mesh_status require(const char *folder, const char *name, parser *parse,
                            mesh_tokenizer_file *file)
 {
     file->name = name;
-    return mesh_in_file(name, parse_file(join(folder, name).text, parse, &file->json));
+    return mesh_in_file(name, parse_file(mesh_path_in(folder, name).text, parse, &file->json));
 }
 
 static mesh_status read_if_there(const char *folder, const char *name, mesh_tokenizer_file *file)
 {
-    return has(folder, name) ? require(folder, name, parse_object, file) : MESH_OK;
+    return mesh_folder_has(folder, name) ? require(folder, name, parse_object, file) : MESH_OK;
 }
 
 static bool has_vocab_or_merges(const char *folder)
 {
-    return has(folder, "vocab.json") || has(folder, "merges.txt");
+    return mesh_folder_has(folder, "vocab.json") || mesh_folder_has(folder, "merges.txt");
 }
 
 bool mesh_tokenizer_exists(const char *folder)
 {
-    return has(folder, "tokenizer.json") || has_vocab_or_merges(folder);
+    return mesh_folder_has(folder, "tokenizer.json") || has_vocab_or_merges(folder);
 }
 
 static mesh_tokenizer_file model_part(mesh_tokenizer_file whole, const char *key)
@@ -116,7 +98,7 @@ static mesh_tokenizer_file model_part(mesh_tokenizer_file whole, const char *key
 
 static mesh_status read_model(const char *folder, mesh_tokenizer_files *files)
 {
-    if (!has(folder, "tokenizer.json") && has_vocab_or_merges(folder)) {
+    if (!mesh_folder_has(folder, "tokenizer.json") && has_vocab_or_merges(folder)) {
         mesh_status status = require(folder, "vocab.json", parse_object, &files->vocab);
         if (status != MESH_OK) return status;
         return require(folder, "merges.txt", parse_merges, &files->merges);
