@@ -10,13 +10,12 @@
  */
 #undef NDEBUG
 #include <assert.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "mesh/io/safetensors_file.h"
+#include "tests/fuzz/input_file.h"
 #include "tests/fuzz/target.h"
 
 static void check_tensor(const mesh_tensor *tensor, size_t file_bytes)
@@ -34,20 +33,15 @@ static void check_tensor(const mesh_tensor *tensor, size_t file_bytes)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    int in_memory = memfd_create("input", 0);
-    ssize_t written = write(in_memory, data, size);
-    assert(written == (ssize_t)size);
-    char path[32];
-    snprintf(path, sizeof path, "/dev/fd/%d", in_memory);
-
+    input_file input = input_file_of(data, size);
     mesh_safetensors_file *file = NULL;
-    mesh_status status = mesh_safetensors_open(path, &file);
-    assert(status == MESH_OK || (status == MESH_ERR_FILE && strstr(mesh_error(), path)));
+    mesh_status status = mesh_safetensors_open(input.path, &file);
+    assert(status == MESH_OK || (status == MESH_ERR_FILE && strstr(mesh_error(), input.path)));
     for (size_t i = 0; status == MESH_OK && i < file->count; i++) {
         assert(mesh_safetensors_find(file, file->tensors[i].name) == &file->tensors[i]);
         check_tensor(&file->tensors[i], size);
     }
     mesh_safetensors_close(file);
-    close(in_memory);
+    close(input.descriptor);
     return 0;
 }
